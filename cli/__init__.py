@@ -1,0 +1,1 @@
+"""The `bikecast` command: arguments, terminal output and exit codes."""

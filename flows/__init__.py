@@ -1,0 +1,1 @@
+"""The flows, which are also the Python API."""

@@ -1,0 +1,1 @@
+"""Repair, features, models, search and scores. Tables in, tables out."""

@@ -1,0 +1,61 @@
+"""What a report is made from. A part that is None, or a table with no rows, drops its charts and nothing else."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ..schemas.records import Metrics, StudySummary, Verdict
+from ..schemas.settings import Params
+
+
+@dataclass(frozen=True)
+class Coming:
+    rows: pd.DataFrame  # Forecast
+    system: pd.DataFrame  # Forecast, by step
+    daily: pd.DataFrame  # Forecast, by day
+
+
+@dataclass(frozen=True)
+class Data:
+    weather: pd.DataFrame  # Weather, repaired
+    ledger: pd.DataFrame  # Ledger
+    quarantine: pd.DataFrame  # Quarantine
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Out-of-fold forecasts: of a training run's folds, or of a backtest's origins."""
+
+    backtest: pd.DataFrame  # Backtest
+    scores: pd.DataFrame  # Scores
+    trials: pd.DataFrame  # Trials
+    importance: pd.DataFrame | None  # Importance
+
+
+@dataclass(frozen=True)
+class ForecastReport:
+    flow: str  # run, train, predict or backtest
+    run_id: str
+    recipe: str
+    params: Params
+    counts: pd.DataFrame  # Counts
+    stations: pd.DataFrame  # Stations
+    metrics: Metrics | None = None
+    verdict: Verdict | None = None
+    attention: tuple[str, ...] = ()  # What needs a person, a sentence each.
+    coming: Coming | None = None
+    data: Data | None = None
+    validation: Validation | None = None
+    live: pd.DataFrame | None = None  # Scores of published forecasts: all, and by lead_day.
+
+
+@dataclass(frozen=True)
+class StudyReport:
+    run_id: str
+    recipe: str
+    params: Params
+    summary: StudySummary
+    table: pd.DataFrame  # Plain, with NaN for each missing cell
+    outcomes: pd.DataFrame  # Outcomes
+    trials: pd.DataFrame  # Trials
+    importance: pd.DataFrame  # Importance

@@ -1,0 +1,241 @@
+"""Every table that enters or leaves the store. Each docstring gives the grain.
+
+`station` is there for a panel and absent for one system. Nothing is coerced: parse first, then validate.
+"""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import pandera.pandas as pa
+from pandera.typing import Series
+
+from .columns import CountFlag
+
+
+class Schema(pa.DataFrameModel):
+    _key: ClassVar[tuple[str, ...]] = ()
+
+    class Config:  # pyright: ignore[reportIncompatibleVariableOverride]
+        strict = True
+
+    @pa.dataframe_check(error="has two rows with the same key")
+    @classmethod
+    def unique_key(cls, table: pd.DataFrame) -> bool:
+        key = [name for name in cls._key if name in table]
+        return not key or not table.duplicated(key).any()
+
+    @pa.dataframe_check(error="has an infinite number")
+    @classmethod
+    def finite(cls, table: pd.DataFrame) -> bool:
+        return not any(np.isinf(column).any() for _, column in table.items() if column.dtype.kind == "f")
+
+
+class Open(Schema):
+    """A table whose columns depend on the user's data."""
+
+    class Config:  # pyright: ignore[reportIncompatibleVariableOverride]
+        strict = False
+
+
+class Timed(Schema):
+    datetime: Series[Any]
+
+    @pa.check("datetime", error="is not a time column")
+    @classmethod
+    def is_time(cls, times: pd.Series) -> bool:
+        return times.dtype.kind == "M"
+
+
+class Counts(Timed):
+    """One row for each step and station that reported, sorted by time. A step with no row is unknown, not zero."""
+
+    _key = ("datetime", "station")
+    station: Series[pa.Category] | None
+    count: Series[int] = pa.Field(ge=0)
+    flag: Series[pa.Category] = pa.Field(isin=[flag.value for flag in CountFlag])
+    casual: Series[float] | None = pa.Field(nullable=True)
+    registered: Series[float] | None = pa.Field(nullable=True)
+
+
+class Target(Timed):
+    """The rows of Counts, without the parts and with the log scale."""
+
+    _key = ("datetime", "station")
+    station: Series[pa.Category] | None
+    count: Series[int] = pa.Field(ge=0)
+    log_count: Series[np.float32] = pa.Field(ge=0)
+    flag: Series[pa.Category] = pa.Field(isin=[flag.value for flag in CountFlag])
+
+
+class Weather(Timed, Open):
+    """One row for each step and site: any of the weather and calendar columns, and the user's own inputs, as floats.
+
+    `site` is there only where stations differ in their weather. It then holds a station's id, or AREA for a reading
+    that belongs to all stations.
+    """
+
+    _key = ("datetime", "site")
+    site: Series[pa.Category] | None
+
+    @pa.dataframe_check(error="has a reading that is not a float")
+    @classmethod
+    def readings_are_floats(cls, table: pd.DataFrame) -> bool:
+        return all(dtype.kind == "f" for name, dtype in table.dtypes.items() if name not in cls._key)
+
+
+class Features(Timed, Open):
+    """One row for each step of whole local days, and site: the calendar, then the columns of Weather.
+
+    With `site`, the rows of AREA hold the system's mean weather. A reading that is not known is NaN.
+    """
+
+    _key = ("datetime", "site")
+    site: Series[pa.Category] | None
+    year: Series[int]
+    month: Series[int] = pa.Field(ge=1, le=12)
+    day: Series[int] = pa.Field(ge=1, le=31)
+    hour: Series[int] = pa.Field(ge=0, le=23)
+    dayofweek: Series[int] = pa.Field(ge=0, le=6)
+    year_month_code: Series[int]
+    season: Series[int]
+    holiday: Series[int] = pa.Field(isin=[0, 1])
+    workingday: Series[int] = pa.Field(isin=[0, 1])
+
+
+class Stations(Schema):
+    """One row for each station of a panel; no rows for one system."""
+
+    _key = ("station",)
+    station: Series[str]
+    name: Series[str] = pa.Field(nullable=True)
+    latitude: Series[float] = pa.Field(nullable=True, ge=-90, le=90)
+    longitude: Series[float] = pa.Field(nullable=True, ge=-180, le=180)
+
+
+class Ledger(Timed):
+    """One row for each changed cell. `station` is empty for a reading that all stations share."""
+
+    station: Series[str]
+    column: Series[str]
+    old: Series[str]  # Text, since a cell may have held a word. Empty if the cell was.
+    new: Series[float] = pa.Field(nullable=True)
+    reason: Series[str]
+
+
+class Quarantine(Schema):
+    """One row for each input row that was set aside."""
+
+    file: Series[str]
+    line: Series[int]
+    reason: Series[str]
+    text: Series[str]
+
+
+class Request(Timed):
+    """One row for each forecast wanted, in the order wanted. A closed row is forecast as zero."""
+
+    station: Series[pa.Category] | None
+    closed: Series[bool]
+
+
+class Forecast(Timed):
+    """One row for each step and station. `count` is the expected value. Totals have this shape too."""
+
+    station: Series[pa.Category] | None
+    station_name: Series[str] | None = pa.Field(nullable=True)
+    count: Series[float] = pa.Field(ge=0)
+    p10: Series[float] = pa.Field(ge=0)
+    p50: Series[float]
+    p90: Series[float]
+    flag: Series[str]
+
+    @pa.dataframe_check(error="has quantiles out of order")
+    @classmethod
+    def ordered(cls, table: pd.DataFrame) -> pd.Series:
+        return (table["p10"] <= table["p50"]) & (table["p50"] <= table["p90"])
+
+
+class Prediction(Forecast):
+    """A Forecast with `geometric`: expm1 of the expected log1p(count), which is the best value for RMSLE."""
+
+    geometric: Series[float] = pa.Field(ge=0)
+
+
+class Backtest(Forecast):
+    """One row for each origin, step and station that has a reported count."""
+
+    _key = ("origin", "datetime", "station")
+    origin: Series[Any]
+    actual: Series[int] = pa.Field(ge=0)
+
+
+class Scores(Schema):
+    """One row for each model and group of backtest rows.
+
+    `by` is all, fold, lead_day, hour or station, and `group` is that value as text. `model` is a recipe or `last-week`.
+    """
+
+    _key = ("model", "by", "group")
+    model: Series[str]
+    by: Series[str]
+    group: Series[str]
+    rows: Series[int] = pa.Field(ge=1)
+    mean_actual: Series[float]
+    mae: Series[float] = pa.Field(ge=0)
+    mse: Series[float] = pa.Field(ge=0)
+    rmse: Series[float] = pa.Field(ge=0)
+    rmsle: Series[float] = pa.Field(nullable=True)
+    mape: Series[float] = pa.Field(nullable=True)
+    r2: Series[float] = pa.Field(nullable=True)
+    bias: Series[float] = pa.Field(nullable=True)
+    pinball: Series[float] = pa.Field(nullable=True)
+    below_p10: Series[float] = pa.Field(nullable=True)
+    above_p90: Series[float] = pa.Field(nullable=True)
+
+
+class Trials(Schema):
+    """One row for each candidate in each round of a search, best first. `params` is JSON."""
+
+    rank: Series[int] = pa.Field(ge=1)
+    round: Series[int] = pa.Field(ge=1)
+    params: Series[str]
+    folds: Series[int] = pa.Field(ge=1)
+    metric: Series[str]
+    score: Series[float]
+    score_sd: Series[float] = pa.Field(nullable=True)
+    chosen: Series[bool]
+
+
+class Importance(Schema):
+    """One row for each input or term, largest first. The shares sum to one, unless all are zero."""
+
+    _key = ("feature",)
+    feature: Series[str]
+    share: Series[float] = pa.Field(ge=0)
+
+
+class Plain(Open):
+    """A user's table without time, as `study` reads it."""
+
+
+class Outcomes(Schema):
+    """One row for each row of a study that has its target. `fold` is a number, or `holdout`."""
+
+    row: Series[int]
+    fold: Series[str]
+    actual: Series[Any]
+    predicted: Series[Any]
+
+
+def empty(schema: type[Schema]) -> pd.DataFrame:
+    """A table with the required columns and no rows."""
+    columns = schema.to_schema().columns
+    times = "datetime64[us]"
+    return pd.DataFrame(
+        {
+            name: pd.Series(dtype=str(column.dtype) if column.dtype else times)
+            for name, column in columns.items()
+            if column.required
+        }
+    )

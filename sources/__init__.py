@@ -1,0 +1,1 @@
+"""Users' files and the weather service, turned into canonical tables."""

@@ -1,0 +1,1 @@
+"""The workspace: validated tables, runs, models and forecasts."""
