@@ -1,0 +1,91 @@
+"""Tables as arrays of local days by slots. A slot is an hour of the wall clock, or the whole day at a daily step.
+
+On this grid the morning peak keeps its slot across a clock change, and a missing hour is a hole, not a shift.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..schemas.columns import CountFlag
+from ..schemas.times import wall_clock
+
+HOURS_A_DAY = 24
+
+
+def find_cells(times: pd.Series, slots: int) -> np.ndarray:
+    """Each time's slot, counted from 1970. The two instants of a repeated autumn hour share one."""
+    # A panel repeats each time for every station, and converting between zones is slow.
+    instants = times.values
+    starts = np.flatnonzero(np.r_[True, instants[1:] != instants[:-1]][: len(times)])
+    hours = wall_clock(times.iloc[starts]).to_numpy().astype("datetime64[h]").astype(np.int32)
+    return (hours // (HOURS_A_DAY // slots)).repeat(np.diff(starts, append=len(times)))
+
+
+def find_stations(names: pd.Series, stations: list[str]) -> np.ndarray:
+    """Each name's place among `stations`, or -1."""
+    names = names.astype("category")
+    places = pd.Index(stations, dtype=str).get_indexer(names.cat.categories).astype(np.int32)
+    return places[names.cat.codes.to_numpy()]
+
+
+@dataclass(frozen=True)
+class Grid:
+    first_day: int  # Days since 1970.
+    days: int
+    slots: int
+
+    @classmethod
+    def around(cls, cells: np.ndarray, slots: int) -> "Grid":
+        first, last = int(cells.min()) // slots, int(cells.max()) // slots
+        return cls(first, last - first + 1, slots)
+
+    @property
+    def day_numbers(self) -> np.ndarray:
+        return self.first_day + np.arange(self.days)
+
+    @property
+    def first_cell(self) -> int:
+        return self.first_day * self.slots
+
+    def widen(self, before: int, after: int) -> "Grid":
+        return Grid(self.first_day - before, self.days + before + after, self.slots)
+
+    def lay_out(self, cells: np.ndarray, columns: np.ndarray | int, width: int, values: np.ndarray) -> np.ndarray:
+        """An array of days by slots by `width`, NaN where no value falls. Values off the grid are dropped."""
+        size = self.days * self.slots
+        # One spare row and column catch what falls outside, which is faster than selecting from millions of rows.
+        array = np.full((size + 1, width + 1), np.nan, np.float32)
+        array[np.clip(cells - self.first_cell, -1, size), columns] = values
+        return np.ascontiguousarray(array[:size, :width]).reshape(self.days, self.slots, width)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The counts that may be learnt from. One system is a panel of one station, with an empty name."""
+
+    grid: Grid
+    stations: list[str]
+    counts: np.ndarray  # Days by slots by stations; NaN where unknown or flagged.
+
+
+def locate_counts(table: pd.DataFrame, slots: int) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The cell and the station's place for each row of Counts or Target, and the stations."""
+    cells = find_cells(table["datetime"], slots)
+    if "station" not in table:
+        return cells, np.zeros(len(table), np.int32), [""]
+    stations = sorted(table["station"].unique())
+    return cells, find_stations(table["station"], stations), stations
+
+
+def mark_usable(table: pd.DataFrame) -> np.ndarray:
+    """The rows to learn from. A DEAD flag does not count: it may have been set with later counts in view."""
+    return table["flag"].isin([CountFlag.NONE.value, CountFlag.DEAD.value]).to_numpy()
+
+
+def build_panel(table: pd.DataFrame, slots: int) -> Panel:
+    cells, places, stations = locate_counts(table, slots)
+    grid = Grid.around(cells, slots)
+    counts = np.where(mark_usable(table), table["count"].to_numpy(np.float32), np.nan)
+    return Panel(grid, stations, grid.lay_out(cells, places, len(stations), counts))
