@@ -8,7 +8,7 @@ from ..schemas.settings import CalendarSettings
 from ..schemas.times import HOUR, midnight, steps
 from .workdays import complete_days
 
-DATE_PARTS = ("year", "month", "day", "hour", "dayofweek", "year_month_code")
+DERIVED = ("year", "month", "day", "hour", "dayofweek", "year_month_code", "day_kind", "school_holiday")
 
 
 def build_features(
@@ -48,7 +48,7 @@ def area_rows(features: pd.DataFrame) -> pd.DataFrame:
 
 def list_readings(features: pd.DataFrame) -> list[str]:
     """The weather columns and the user's own inputs."""
-    return [name for name in features.columns if name not in ("datetime", "site", *DATE_PARTS, *CALENDAR)]
+    return [name for name in features.columns if name not in ("datetime", "site", *DERIVED, *CALENDAR)]
 
 
 def _lay_out_readings(weather: pd.DataFrame, times: pd.DatetimeIndex, sites: list[str]) -> dict[str, np.ndarray]:
@@ -58,7 +58,7 @@ def _lay_out_readings(weather: pd.DataFrame, times: pd.DatetimeIndex, sites: lis
     inside = step >= 0
     step, site = step[inside], site[inside]
     readings = {}
-    for name in weather.columns.drop(["datetime", "site", *DATE_PARTS], errors="ignore"):
+    for name in weather.columns.drop(["datetime", "site", *DERIVED], errors="ignore"):
         values = np.full((len(times), len(sites)), np.nan)
         values[step, site] = weather[name].to_numpy(float)[inside]
         shared, own = values[:, :1], values[:, 1:]
@@ -76,7 +76,8 @@ def _build_calendar(given: pd.DataFrame, country: str | None, first_month: pd.Ti
     by_date = given.groupby(dates).max()
     quarter = pd.Series(pd.DatetimeIndex(by_date.index).quarter, by_date.index)
     by_date = complete_days(by_date, country).assign(season=by_date["season"].fillna(quarter))
-    filled = given.fillna(by_date.reindex(dates).set_axis(given.index))
+    by_step = by_date.reindex(dates).set_axis(given.index)
+    filled = given.fillna(by_step)
     columns = {
         "year": clock.year,
         "month": clock.month,
@@ -87,5 +88,7 @@ def _build_calendar(given: pd.DataFrame, country: str | None, first_month: pd.Ti
         "season": filled["season"].round(),
         "holiday": filled["holiday"] >= 0.5,
         "workingday": filled["workingday"] >= 0.5,
+        "day_kind": by_step["day_kind"],
+        "school_holiday": by_step["school_holiday"],
     }
     return pd.DataFrame({name: np.asarray(values, np.int64) for name, values in columns.items()}, index=given.index)

@@ -1,11 +1,13 @@
 """Holidays and working days, for the days on which the user's files do not give them."""
 
+from datetime import date
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ..schemas.errors import InputError
+from .daykinds import classify_days
 
 if TYPE_CHECKING:
     from holidays import HolidayBase
@@ -21,24 +23,30 @@ MIN_AGREEMENT = 0.7  # Holidays on both lists, as a share of those on either. Op
 
 
 def complete_days(given: pd.DataFrame, country: str | None) -> pd.DataFrame:
-    """Fill the NaN in `holiday` and `workingday`, which have one row for each date.
+    """Fill the NaN in `holiday` and `workingday`, one row a date, and add `day_kind` and `school_holiday`.
 
     Holidays come from `country`, or else from the country whose calendar matches the given days, or else from the
     dates that were a holiday in every given year.
     """
     dates = pd.DatetimeIndex(given.index)
-    holiday, known = given["holiday"], given["holiday"].dropna() > 0
-    if country is None and holiday.isna().any():
-        country = recognise_country(known)
+    known = given["holiday"].dropna() > 0
+    country = country or recognise_country(known)
+    school = np.zeros(len(dates), bool)
     if country is None:
         weekend, expected = WEEKEND, _repeat_fixed_dates(known, dates)
+        worked = given["workingday"][(dates.month == 12) & (dates.day == 25) & ~dates.day_of_week.isin(WEEKEND)]
+        keeps_christmas = not (worked > 0).any()
     else:
         calendar = _load_calendar(country, dates)
         weekend, expected = tuple(calendar.weekend), _mark_holidays(calendar, dates)
-    holiday = holiday.fillna(pd.Series(expected, dates, dtype=float))
+        keeps_christmas = date(dates[0].year, 12, 25) in calendar
+        if "school" in calendar.supported_categories:
+            school = _mark_holidays(_load_calendar(country, dates, "school"), dates)
+    holiday = given["holiday"].fillna(pd.Series(expected, dates, dtype=float))
     usual = given["workingday"].where(holiday == 0).groupby(dates.day_of_week).transform("median").round()
     usual = usual.fillna(pd.Series(~dates.day_of_week.isin(weekend), dates, dtype=float))
-    return pd.DataFrame({"holiday": holiday, "workingday": given["workingday"].fillna(usual * (holiday == 0))})
+    days = pd.DataFrame({"holiday": holiday, "workingday": given["workingday"].fillna(usual * (holiday == 0))})
+    return days.assign(day_kind=classify_days(days, country, keeps_christmas), school_holiday=school)
 
 
 def recognise_country(is_holiday: pd.Series) -> str | None:
@@ -60,13 +68,16 @@ def recognise_country(is_holiday: pd.Series) -> str | None:
     return best if measure_agreement(best) >= MIN_AGREEMENT else None
 
 
-def _load_calendar(code: str, dates: pd.DatetimeIndex) -> "HolidayBase":
-    import holidays  # Slow to import, and a file with its own holidays does not need it.
+def _load_calendar(code: str, dates: pd.DatetimeIndex, category: str | None = None) -> "HolidayBase":
+    import holidays  # Slow to import, and not every run needs it.
 
     country, _, region = code.strip().partition("-")
     try:
         return holidays.country_holidays(
-            country.upper(), subdiv=region.upper() if len(region) <= 3 else region, years=dates.year.unique().tolist()
+            country.upper(),
+            subdiv=region.upper() if len(region) <= 3 else region,
+            years=dates.year.unique().tolist(),
+            categories=category,
         )
     except NotImplementedError:
         raise InputError(

@@ -1,0 +1,101 @@
+"""The Features table on the grid of days by slots: what each day is like, and the weather in each slot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...schemas.columns import AREA, WEATHER
+from ..daykinds import DayKind
+from ..features import area_rows
+from ..grid import Grid, find_cells, find_stations
+
+DAYS_A_YEAR = 365.25
+SATURDAY = 5
+WEEKDAY_OF_DAY_ZERO = 3  # 1 January 1970 was a Thursday.
+MAX_BRIDGED_HOURS = 3  # Weather changes little in so short a hole. The hour that a clock change skips is one.
+
+# For each kind of day: the usual change in log demand if it is a working day, the same if it is a day off, and how
+# far its daily profile is that of a day off if it is a working day, and if it is not. Rounded from the counts of
+# Seattle, Baden-Württemberg and Auckland against like days in the weeks around. A history's own days overrule them.
+USUAL_DAYS = {
+    DayKind.ORDINARY: (0.0, 0.0, 0.0, 1.0),
+    DayKind.HOLIDAY: (0.0, -0.05, 0.0, 1.0),
+    DayKind.MINOR_HOLIDAY: (0.0, 0.0, 0.0, 0.5),
+    DayKind.BEFORE_HOLIDAY: (0.0, 0.0, 0.0, 1.0),
+    DayKind.AFTER_HOLIDAY: (-0.08, 0.0, 0.0, 1.0),
+    DayKind.BRIDGE: (-0.1, 0.0, 0.25, 1.0),
+    DayKind.LONG_WEEKEND: (0.0, -0.05, 0.0, 1.0),
+    DayKind.THANKSGIVING: (0.0, -0.55, 0.0, 1.0),
+    DayKind.AFTER_THANKSGIVING: (-0.5, -0.3, 0.6, 0.8),
+    DayKind.BEFORE_CHRISTMAS: (-0.15, -0.2, 0.05, 1.0),
+    DayKind.CHRISTMAS_EVE_EVE: (-0.45, -0.25, 0.2, 1.0),
+    DayKind.CHRISTMAS_EVE: (-0.8, -0.65, 0.55, 1.0),
+    DayKind.CHRISTMAS: (-0.9, -0.9, 1.0, 1.0),
+    DayKind.BOXING_DAY: (-0.65, -0.7, 0.35, 1.0),
+    DayKind.BETWEEN_THE_YEARS: (-0.5, -0.3, 0.3, 1.0),
+    DayKind.NEW_YEARS_EVE: (-0.5, -0.4, 0.45, 1.0),
+    DayKind.NEW_YEAR: (-0.25, -0.25, 1.0, 1.0),
+    DayKind.EARLY_JANUARY: (-0.25, -0.25, 0.1, 1.0),
+}
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Calendar arrays have one value a day. Readings are days by slots, and NaN where unknown."""
+
+    grid: Grid
+    weekday: np.ndarray
+    season: np.ndarray  # The part of the year that has passed, from 0 to 1.
+    kind: np.ndarray
+    school_holiday: np.ndarray
+    off: np.ndarray  # From 0 on an ordinary working day to 1 on a day off.
+    usual_change: np.ndarray  # In log demand, for this kind of day in other cities.
+    readings: dict[str, np.ndarray]
+
+
+def read_conditions(features: pd.DataFrame, grid: Grid, readings: list[str]) -> Conditions:
+    """A day that the table lacks is an ordinary one, and a reading that it lacks is unknown."""
+    area = area_rows(features)
+    cells = find_cells(area["datetime"], grid.slots)
+
+    def lay_out(name: str) -> np.ndarray:
+        values = area[name].to_numpy() if name in area else np.full(len(area), np.nan)
+        return grid.lay_out(cells, 0, 1, values)[:, :, 0]
+
+    def read_daily(name: str, default: np.ndarray | int) -> np.ndarray:
+        values = np.fmax.reduce(lay_out(name), axis=1)
+        return np.where(np.isnan(values), default, values).astype(int)
+
+    weekday = (grid.day_numbers + WEEKDAY_OF_DAY_ZERO) % 7
+    day_off = 1 - read_daily("workingday", weekday < SATURDAY)
+    kind = read_daily("day_kind", DayKind.ORDINARY)
+    usual = np.array([USUAL_DAYS[each] for each in DayKind])
+    return Conditions(
+        grid=grid,
+        weekday=weekday,
+        season=grid.day_numbers / DAYS_A_YEAR % 1,
+        kind=kind,
+        school_holiday=read_daily("school_holiday", 0),
+        off=usual[kind, 2 + day_off],
+        usual_change=usual[kind, day_off],
+        readings={name: _bridge_holes(lay_out(name)) if name in WEATHER else lay_out(name) for name in readings},
+    )
+
+
+def read_site_weather(features: pd.DataFrame, grid: Grid, stations: list[str], name: str) -> np.ndarray:
+    """A reading at each station, as days by slots by stations, and after them at the area as a whole."""
+    cells = find_cells(features["datetime"], grid.slots)
+    places = find_stations(features["site"], [*stations, AREA])
+    return grid.lay_out(cells, places, len(stations) + 1, features[name].to_numpy())
+
+
+def _bridge_holes(values: np.ndarray) -> np.ndarray:
+    series = values.ravel()
+    known, holes = np.flatnonzero(np.isfinite(series)), np.flatnonzero(np.isnan(series))
+    if values.shape[1] > 1 and len(known) > 1:
+        holes = holes[(holes > known[0]) & (holes < known[-1])]
+        after = np.searchsorted(known, holes)
+        holes = holes[known[after] - known[after - 1] <= MAX_BRIDGED_HOURS + 1]
+        series[holes] = np.interp(holes, known, series[known])
+    return series.reshape(values.shape)

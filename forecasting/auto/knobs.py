@@ -1,0 +1,7 @@
+import collections
+
+OV = {}
+
+
+def K(name, default):
+    return OV.get(name, default)
