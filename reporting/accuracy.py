@@ -1,0 +1,156 @@
+"""Scores, beside the baseline's: of the validation folds, and of published forecasts."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from .blocks import Block, Cell, Chart, Table, make_table
+from .canvas import TICK_GAPS, finish_chart, start_at_zero, start_chart
+from .history import History
+from .marks import BLUE, GREY, ORANGE, PURPLE, draw_dots, draw_guide, draw_line, label_places
+from .wording import METRIC_NAMES, say_change, say_count, say_date, say_metric, say_number, say_share, say_shown
+
+BASELINE = "last-week"
+BASELINE_LABEL = "Repeating last week"
+MAX_FOLDS = 24  # Rows of the table. The charts have all folds.
+MAX_DOTTED = 31  # A line with more points is clearer without dots.
+TAIL_PERCENT = 10  # What should fall on each side of the interval.
+HOUR_TICKS = range(0, 24, 6)
+
+
+def split_scores(scores: pd.DataFrame, by: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The model's and the baseline's scores of one grouping, each indexed by group."""
+    chosen = scores[scores["by"] == by].set_index("group")
+    return chosen[chosen["model"] != BASELINE], chosen[chosen["model"] == BASELINE]
+
+
+def describe_scores(scores: pd.DataFrame, history: History) -> str:
+    model, baseline = split_scores(scores, "all")
+    if model.empty:
+        return ""
+    error = model["mae"].iloc[0]
+    sentence = (
+        f"The forecast missed by {say_number(error)} {label_rows(history)} on average, "
+        f"where the mean count was {say_number(model['mean_actual'].iloc[0])}."
+    )
+    if len(baseline):
+        sentence += f" That error is {say_change(error, baseline['mae'].iloc[0])} that of repeating last week."
+    return sentence
+
+
+def label_rows(history: History) -> str:
+    """The unit of one scored row."""
+    return history.unit + (" at a station" if history.is_panel else "")
+
+
+def show_scores(scores: pd.DataFrame, history: History) -> Iterator[Block]:
+    """Whichever charts the groupings of a Scores table allow."""
+    groupings = set(scores.loc[scores["model"] != BASELINE, "by"])
+    if "all" in groupings:
+        yield _tabulate_metrics(scores)
+    if "fold" in groupings:
+        folds, baseline = _sort_groups(scores, "fold", pd.Timestamp)
+        yield _chart_folds(folds, baseline, history)
+        if folds["below_p10"].notna().all():
+            yield _chart_coverage(folds)
+    if "hour" in groupings:
+        yield _chart_hours(*_sort_groups(scores, "hour", int), history)
+    if "lead_day" in groupings:
+        yield _chart_lead_days(*_sort_groups(scores, "lead_day", int), history)
+
+
+def _sort_groups(scores: pd.DataFrame, by: str, parse: Callable[[str], object]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The model's scores in the order of their groups' values, and the baseline's in line with them."""
+    model, baseline = (part.set_axis(part.index.map(parse)) for part in split_scores(scores, by))
+    model = model.sort_index()
+    return model, baseline.reindex(model.index)
+
+
+def _tabulate_metrics(scores: pd.DataFrame) -> Table:
+    folds, fold_baseline = _sort_groups(scores, "fold", pd.Timestamp)
+    pooled, pooled_baseline = split_scores(scores, "all")
+    latest = folds.tail(MAX_FOLDS)
+    model = pd.concat([pooled, latest])
+    baseline = pd.concat([pooled_baseline.reindex(pooled.index), fold_baseline.tail(MAX_FOLDS)])
+    compared = len(pooled_baseline) > 0
+    notes = [
+        "The small figures are those of repeating last week." if compared else "",
+        "MAE and RMSE are in rides. For R² higher is better; for the others, lower.",
+        say_shown(len(latest), len(folds), "latest"),
+    ]
+    return make_table(
+        "The six metrics" + (", by fold" if len(folds) else ""),
+        texts={"Forecasts": ["All", *(f"From {say_date(origin)}" for origin in latest.index)]},
+        numbers={
+            label: [
+                Cell(say_metric(name, ours), say_metric(name, theirs) if compared else "")
+                for ours, theirs in zip(model[name], baseline[name], strict=True)
+            ]
+            for name, label in METRIC_NAMES.items()
+        },
+        note=" ".join(filter(None, notes)),
+        size="wide",
+    )
+
+
+def _draw_series(axes: Axes, places: np.ndarray, values: pd.Series, colour: str, label: str) -> None:
+    known = values.notna().to_numpy()
+    if known.any():
+        draw_line(axes, places[known], values[known], colour, label)
+        if len(places) <= MAX_DOTTED:
+            draw_dots(axes, places[known], values[known], colour)
+
+
+def _draw_errors(x: str, places: np.ndarray, model: pd.DataFrame, baseline: pd.DataFrame, history: History) -> Axes:
+    axes = start_chart(x, f"Mean absolute error ({label_rows(history)})")
+    _draw_series(axes, places, baseline["mae"], GREY, BASELINE_LABEL)
+    _draw_series(axes, places, model["mae"], BLUE, "Model")
+    start_at_zero(axes)
+    return axes
+
+
+def _label_folds(axes: Axes, folds: pd.DataFrame) -> None:
+    axes.set_xlabel("First day of the fold")
+    label_places(axes, [say_date(origin) for origin in folds.index], most=3)
+
+
+def _chart_folds(model: pd.DataFrame, baseline: pd.DataFrame, history: History) -> Chart:
+    axes = _draw_errors("", np.arange(len(model)), model, baseline, history)
+    _label_folds(axes, model)
+    compared = int(baseline["mae"].notna().sum())
+    if not compared:
+        return finish_chart(axes, f"The largest error of a fold is {say_number(model['mae'].max())} rides")
+    wins = int((model["mae"] < baseline["mae"]).sum())
+    return finish_chart(axes, f"The model beats repeating last week in {wins} of {say_count(compared, 'fold')}")
+
+
+def _chart_coverage(folds: pd.DataFrame) -> Chart:
+    axes = start_chart("", "Counts outside the interval (%)")
+    places = np.arange(len(folds))
+    draw_guide(axes, [-1, len(folds)], [TAIL_PERCENT] * 2, "Aim for each")
+    _draw_series(axes, places, 100 * folds["below_p10"], PURPLE, "Below it")
+    _draw_series(axes, places, 100 * folds["above_p90"], ORANGE, "Above it")
+    _label_folds(axes, folds)
+    start_at_zero(axes)
+    below, above = (np.average(folds[side], weights=folds["rows"]) for side in ("below_p10", "above_p90"))
+    return finish_chart(axes, f"The 80% interval held {say_share(float(1 - below - above))} of the counts")
+
+
+def _chart_hours(model: pd.DataFrame, baseline: pd.DataFrame, history: History) -> Chart:
+    axes = _draw_errors("Hour of the day", model.index.to_numpy(), model, baseline, history)
+    axes.set_xticks(HOUR_TICKS, [f"{hour:02}:00" for hour in HOUR_TICKS])
+    worst = model["mae"].idxmax()
+    return finish_chart(axes, f"The error is largest at {worst:02}:00, at {say_number(model['mae'].max())} rides")
+
+
+def _chart_lead_days(model: pd.DataFrame, baseline: pd.DataFrame, history: History) -> Chart:
+    axes = _draw_errors("Days ahead", model.index.to_numpy(), model, baseline, history)
+    axes.xaxis.set_major_locator(MaxNLocator(TICK_GAPS + 2, integer=True, min_n_ticks=1))
+    errors = model["mae"]
+    title = f"The error is {say_number(errors.iloc[0])} rides on day {errors.index[0]}"
+    if len(errors) > 1:
+        title += f", and {say_number(errors.iloc[-1])} on day {errors.index[-1]}"
+    return finish_chart(axes, title)

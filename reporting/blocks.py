@@ -1,0 +1,121 @@
+"""The pieces of a page. They hold plain text and numbers, never markup, so the templates escape all of it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+Size = Literal["small", "half", "wide"]  # A quarter, a half or all of a desktop row.
+Tone = Literal["plain", "good", "warning"]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The `d` and `style` of an SVG path."""
+
+    outline: str
+    style: str
+
+
+@dataclass(frozen=True)
+class Tick:
+    percent: float  # From the left, or from the bottom.
+    label: str
+    minor: bool  # Shown only where the chart is wide enough.
+
+
+@dataclass(frozen=True)
+class Scale:
+    label: str
+    ticks: tuple[Tick, ...]
+
+
+@dataclass(frozen=True)
+class Key:
+    """An entry of a legend."""
+
+    label: str
+    mark: Literal["line", "dot", "area"]
+    colour: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    kind: ClassVar = "chart"
+    title: str
+    note: str
+    size: Size
+    height: Literal["usual", "tall", "rows", "square"]
+    shapes: tuple[Shape, ...]
+    x: Scale
+    y: Scale
+    legend: tuple[Key, ...]
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    aside: str = ""  # Smaller, on a line below.
+
+
+@dataclass(frozen=True)
+class Table:
+    kind: ClassVar = "table"
+    title: str
+    note: str
+    size: Size
+    header: tuple[str, ...]
+    numeric: tuple[bool, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+
+
+Block = Chart | Table
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A figure to read at a glance."""
+
+    label: str
+    value: str
+    note: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    lead: str
+    blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True)
+class Page:
+    """The first screen runs from `title` to `opening`; the sections follow it."""
+
+    title: str
+    subtitle: str
+    facts: tuple[Fact, ...]
+    attention: tuple[str, ...]
+    opening: tuple[Block, ...]
+    sections: tuple[Section, ...]
+
+
+def make_table(
+    title: str,
+    *,
+    texts: Mapping[str, Iterable[str | Cell]],
+    numbers: Mapping[str, Iterable[str | Cell]] | None = None,
+    note: str = "",
+    size: Size = "half",
+) -> Table:
+    """A table of columns by their headers: `texts` aligned left, then `numbers` aligned right."""
+    columns = [*texts.items(), *(numbers or {}).items()]
+    rows = zip(*(cells for _, cells in columns), strict=True)
+    return Table(
+        title,
+        note,
+        size,
+        header=tuple(name for name, _ in columns),
+        numeric=tuple(place >= len(texts) for place in range(len(columns))),
+        rows=tuple(tuple(cell if isinstance(cell, Cell) else Cell(cell) for cell in row) for row in rows),
+    )

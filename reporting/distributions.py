@@ -1,0 +1,57 @@
+"""Histograms, for the history and for a study's table alike."""
+
+import numpy as np
+import pandas as pd
+
+from .blocks import Chart, Size
+from .canvas import finish_chart, start_at_zero, start_chart
+from .marks import MID_BLUE, draw_histogram
+from .wording import UNDEFINED, say_count, say_number, say_share
+
+BINS = 30
+MIDDLE = (0.1, 0.9)
+MOSTLY = 0.5  # Where one value has this share of a column, it says more than a range does.
+
+
+def choose_edges(values: np.ndarray) -> np.ndarray:
+    """Bins that each hold equally many of the values that a coarse instrument or a count can give.
+
+    Other bins would show a comb that is not in the data.
+
+    >>> choose_edges(np.array([0.0, 1.0, 3.0])).tolist()
+    [-0.5, 0.5, 1.5, 2.5, 3.5]
+    """
+    distinct = np.unique(values)
+    if len(distinct) == 1:
+        return distinct + np.array([-0.5, 0.5])
+    span = distinct[-1] - distinct[0]
+    resolution = np.quantile(np.diff(distinct), 0.5, method="lower")
+    width = resolution * np.ceil(span / BINS / resolution)
+    return distinct[0] - resolution / 2 + width * np.arange(int((span + resolution / 2) / width) + 2)
+
+
+def chart_distribution(values: pd.Series, name: str, unit: str, row: str, size: Size = "small") -> Chart:
+    """A histogram of a column that has a number. `row` says what one value stands for."""
+    known = values.dropna().astype(float)
+    axes = start_chart(unit, f"{row.capitalize()}s")
+    draw_histogram(axes, known.to_numpy(), choose_edges(known.to_numpy()), MID_BLUE)
+    start_at_zero(axes)
+    note = f"Skew {_say_moment(known.skew())}, excess kurtosis {_say_moment(known.kurt())}."
+    if len(known) < len(values):
+        note += f" Missing in {say_count(len(values) - len(known), row)}."
+    return finish_chart(axes, f"{name} is {_say_usual(known, row)}", note, size)
+
+
+def _say_usual(values: pd.Series, row: str) -> str:
+    median = values.median()
+    share = (values == median).mean()
+    if share == 1:
+        return f"always {say_number(median)}"
+    if share >= MOSTLY:
+        return f"{say_number(median)} in {say_share(np.floor(100 * share) / 100)} of {row}s"
+    low, high = values.quantile(list(MIDDLE))
+    return f"mostly {say_number(low)} to {say_number(high)}"
+
+
+def _say_moment(value: object) -> str:
+    return f"{value:z.2f}" if isinstance(value, float) and np.isfinite(value) else UNDEFINED

@@ -1,0 +1,89 @@
+"""The words of the first screen: the figures to read at a glance, and what needs a person."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ..schemas.columns import ForecastFlag
+from .accuracy import split_scores
+from .blocks import Fact
+from .content import ForecastReport
+from .history import History
+from .timeline import Window
+from .wording import say_change, say_code, say_count, say_day, say_number, say_per, say_span
+
+FLAG_MEANINGS: dict[str, str] = {
+    ForecastFlag.TYPICAL_WEATHER: "no weather was given, so typical weather is assumed and the interval is wider",
+    ForecastFlag.SHORT_HISTORY: "the history is short, so the forecast is a simple one",
+    ForecastFlag.NEW_STATION: "the station is new, so its forecast is borrowed from the others",
+    ForecastFlag.CLOSED: "the system or the station is closed, so no rides are forecast",
+    ForecastFlag.DEAD_FEED: "the latest counts are zeros that look like a failed feed, and were not learnt from",
+    ForecastFlag.SUSPECT_DATA: "the latest counts look unlike the rest, and the forecast does not follow them",
+    ForecastFlag.STALE: "the newest count is older than expected, so the forecast may miss a recent change",
+}
+
+
+def list_facts(content: ForecastReport, window: Window | None, history: History) -> Iterator[Fact]:
+    if window:
+        yield from _describe_forecast(window, history)
+    else:
+        times = history.totals["datetime"]
+        yield Fact(
+            "Rides in the history", say_number(history.totals["count"].sum()), say_span(times.min(), times.max())
+        )
+    yield _describe_error(content, history)
+    if content.validation and not window:
+        yield from _compare_with_baseline(content.validation.scores)
+    if content.verdict:
+        promoted = content.verdict.promoted
+        value = "Promoted" if promoted else "Not promoted"
+        yield Fact("New model", value, content.verdict.reason, "good" if promoted else "warning")
+
+
+def list_attention(content: ForecastReport, history: History) -> tuple[str, ...]:
+    sentences = [*content.attention, *(content.verdict.warnings if content.verdict else ())]
+    if content.coming:
+        sentences += _explain_flags(content.coming.rows, history)
+    return tuple(dict.fromkeys(sentences))
+
+
+def select_flagged(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each flag that a forecast carries, with its rows. A row may carry several."""
+    lists = {text: text.split(";") for text in rows["flag"].unique() if text}
+    for flag in sorted({flag for flags in lists.values() for flag in flags}):
+        yield flag, rows[rows["flag"].isin([text for text, flags in lists.items() if flag in flags])]
+
+
+def _describe_forecast(window: Window, history: History) -> Iterator[Fact]:
+    rows = window.rows
+    yield Fact("Rides expected", f"{rows['count'].sum():,.0f}", say_span(window.first, window.last))
+    peak = rows.iloc[int(rows["count"].argmax())]
+    if peak["count"] > 0:
+        time = peak["datetime"]
+        when = f"{time:%a %H:%M}" if history.step == "hour" else say_day(time)
+        yield Fact(f"Busiest {history.step}", when, f"{peak['count']:,.0f} rides expected on {say_day(time)}")
+
+
+def _describe_error(content: ForecastReport, history: History) -> Fact:
+    if not content.metrics:
+        return Fact("Expected error", "Not known", "No forecast has been checked against counts yet")
+    where = " at each station" if history.is_panel else ""
+    note = f"The average miss {say_per(history.step)}{where}, on counts that the model had not seen"
+    return Fact("Expected error", f"{say_number(content.metrics.mae)} rides", note)
+
+
+def _compare_with_baseline(scores: pd.DataFrame) -> Iterator[Fact]:
+    model, baseline = split_scores(scores, "all")
+    if len(model) and len(baseline):
+        ours, theirs = model["mae"].iloc[0], baseline["mae"].iloc[0]
+        note = f"The model's error is {say_change(ours, theirs)} this"
+        yield Fact("Error of repeating last week", f"{say_number(theirs)} rides", note)
+
+
+def _explain_flags(rows: pd.DataFrame, history: History) -> Iterator[str]:
+    for flag, flagged in select_flagged(rows):
+        extent = f"{flagged['datetime'].nunique():,} of {say_count(rows['datetime'].nunique(), history.step)}"
+        if "station" in rows and flagged["station"].nunique() < rows["station"].nunique():
+            extent += f" at {say_count(flagged['station'].nunique(), 'station')}"
+        meaning = FLAG_MEANINGS.get(flag, "the forecast is weaker than usual")
+        yield f"Flagged “{say_code(flag)}”, {extent}: {meaning}."

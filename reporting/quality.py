@@ -1,0 +1,111 @@
+"""What was missing from the input, what was changed, and what was set aside."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ..schemas.times import midnight, steps, wall_clock
+from .blocks import Block, Cell, Chart, Table, make_table
+from .canvas import finish_chart, start_chart
+from .content import Data
+from .history import History
+from .marks import ORANGE, PALE_BLUE, PURPLE
+from .wording import say_code, say_count, say_date, say_share, say_shown, say_span, say_time, shorten
+
+MAX_HOLES = 5
+MAX_REPAIR_KINDS = 20
+MAX_QUARANTINED = 20
+MAX_LINE_LENGTH = 200
+DATE_TICKS = (0.1, 0.5, 0.9)  # Shares of the history's length.
+
+
+def describe_input(data: Data, history: History) -> str:
+    times = history.totals["datetime"]
+    return (
+        f"{say_count(int(history.totals['count'].sum()), 'ride')} in {say_count(len(times), history.step)}, "
+        f"{say_span(times.min(), times.max())}. Repair changed {say_count(len(data.ledger), 'cell')} and no count; "
+        f"{say_count(len(data.quarantine), 'row')} had to be set aside."
+    )
+
+
+def show_quality(data: Data, history: History) -> Iterator[Block]:
+    times = history.totals["datetime"]
+    grid = steps(times.iloc[0], times.iloc[-1] + history.step_length / 2, daily=history.step == "day")
+    missing = pd.Series(grid.difference(pd.DatetimeIndex(times)))
+    yield _chart_holes(grid, missing, history)
+    if len(missing):
+        yield _tabulate_holes(missing, history)
+    if len(data.ledger):
+        yield _tabulate_repairs(data.ledger)
+    if len(data.quarantine):
+        yield _tabulate_quarantine(data.quarantine)
+
+
+def _chart_holes(grid: pd.DatetimeIndex, missing: pd.Series, history: History) -> Chart:
+    totals = history.totals.set_index("datetime")
+    fullest = totals["rows"].max()
+    shares = (totals[["rows", "flagged"]] / fullest).reindex(grid, fill_value=0)
+    days = 100 * shares.groupby(wall_clock(grid.to_series()).dt.normalize()).mean()
+    edges = np.arange(len(days) + 1)
+    whole = f"{history.step}s" + (f" at {say_count(int(fullest), 'station')}" if history.is_panel else "")
+    axes = start_chart("Day", f"Share of {whole} (%)")
+    sound = days["rows"] - days["flagged"]
+    for label, low, high, colour in (
+        ("Counted", 0 * sound, sound, PALE_BLUE),
+        ("Flagged, and not learnt from", sound, days["rows"], PURPLE),
+        ("Missing", days["rows"], 0 * sound + 100, ORANGE),
+    ):
+        if not np.allclose(low, high):
+            axes.stairs(high, edges, baseline=low, fill=True, color=colour, linewidth=0, label=label)
+    places = sorted({int(share * len(days)) for share in DATE_TICKS})
+    axes.set_xticks(np.add(places, 0.5), [say_date(midnight(grid[0], place)) for place in places])
+    axes.set(xlim=(0, len(days)), ylim=(0, 100))
+    title = f"Every {history.step} of the history has a count"
+    if len(missing):
+        share = say_share(len(missing) / len(grid), 1)
+        title = f"The history has no count for {say_count(len(missing), history.step)} ({share})"
+    return finish_chart(axes, title, f"A missing {history.step} is treated as unknown, not as zero.")
+
+
+def _tabulate_holes(missing: pd.Series, history: History) -> Table:
+    holes = missing.groupby(history.number_runs(missing)).agg(["first", "last", "size"])
+    longest = holes.nlargest(MAX_HOLES, "size")
+    return make_table(
+        f"The longest hole lasts {say_count(longest['size'].iloc[0], history.step)}",
+        texts={
+            "From": [say_time(time, history.step) for time in longest["first"]],
+            "To": [say_time(time, history.step) for time in longest["last"]],
+        },
+        numbers={f"{history.step.capitalize()}s": [f"{size:,}" for size in longest["size"]]},
+        note=say_shown(len(longest), len(holes), "longest"),
+    )
+
+
+def _tabulate_repairs(ledger: pd.DataFrame) -> Table:
+    kinds = ledger.groupby(["column", "reason"])["datetime"].agg(["min", "max", "size"]).reset_index()
+    largest = kinds.sort_values("size", ascending=False, kind="stable").head(MAX_REPAIR_KINDS)
+    return make_table(
+        f"Repair changed {say_count(len(ledger), 'cell')}",
+        texts={
+            "Column": largest["column"],
+            "Reason": map(say_code, largest["reason"]),
+            "When": map(say_span, largest["min"], largest["max"]),
+        },
+        numbers={"Cells": [f"{size:,}" for size in largest["size"]]},
+        note=say_shown(len(largest), len(kinds), "commonest"),
+    )
+
+
+def _tabulate_quarantine(quarantine: pd.DataFrame) -> Table:
+    first = quarantine.head(MAX_QUARANTINED)
+    return make_table(
+        f"{say_count(len(quarantine), 'row')} could not be used",
+        texts={
+            "Where": [Cell(f"Line {line}", file) for file, line in zip(first["file"], first["line"], strict=True)],
+            "Reason": [shorten(reason, MAX_LINE_LENGTH) for reason in first["reason"]],
+            "The row as it came": [shorten(text, MAX_LINE_LENGTH) for text in first["text"]],
+        },
+        note=say_shown(len(first), len(quarantine), "first"),
+        size="wide",
+    )

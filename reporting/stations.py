@@ -1,0 +1,148 @@
+"""A panel's stations: the busiest, the worst forecast, those that need a look, and where they are."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ..schemas.columns import CountFlag, ForecastFlag
+from ..schemas.times import midnight
+from .accuracy import split_scores
+from .blocks import Block, Cell, Chart, Table, make_table
+from .canvas import finish_chart, start_chart
+from .content import ForecastReport
+from .headline import select_flagged
+from .history import History
+from .marks import BLUE, ORANGE, draw_dots, draw_ranking
+from .timeline import LEAD_IN_DAYS, WEEK_DAYS
+from .wording import say_code, say_count, say_number, say_share, say_shown
+
+MAX_RANKED = 10
+MAX_CONCERNS = 20
+STATION_FLAGS = (ForecastFlag.NEW_STATION, ForecastFlag.CLOSED, ForecastFlag.DEAD_FEED)
+LARGE_BIAS = 0.5  # Half as many rides again, or half as few, is more than weather explains.
+MIN_BIAS_RIDES = 100  # With fewer scored rides, chance alone gives such a bias.
+DOT_SIZES = (4, 6, 9, 13)  # Pixels, for the quarters of the stations from quietest to busiest.
+CROWDED = 300  # Stations on a map, above which the dots shrink so as not to merge.
+MAP_SHAPE = 4 / 3  # Width to height, as the style sheet has it.
+MIN_MAP_DEGREES = 0.01
+
+
+def show_stations(content: ForecastReport, history: History) -> Iterator[Block]:
+    names = content.stations.set_index("station")["name"].dropna()
+    rides, period = _sum_rides(content, history)
+    scores = split_scores(content.validation.scores, "station")[0] if content.validation else None
+    concerns = _find_concerns(content, history, scores)
+    if rides.any():
+        yield _chart_busiest(rides, names, period)
+    places = content.stations.set_index("station")[["longitude", "latitude"]].dropna()
+    # Exports put a station of unknown place at 0, 0.
+    places = places[places.any(axis=1)]
+    if len(places):
+        yield _chart_map(places, rides, list(concerns), period)
+    if scores is not None and len(scores):
+        yield _tabulate_worst(scores, names, history)
+    if concerns:
+        yield _tabulate_concerns(concerns, rides, names, period)
+
+
+def _select_recent(counts: pd.DataFrame, history: History, days: int) -> pd.DataFrame:
+    """Counts are sorted by time, so this reads none of the older rows."""
+    start = midnight(history.totals["datetime"].iloc[-1], 1 - days)
+    return counts.iloc[int(counts["datetime"].searchsorted(start)) :]
+
+
+def _sum_rides(content: ForecastReport, history: History) -> tuple[pd.Series, str]:
+    """Each station's rides, most first, and the words for which rides those are."""
+    if content.coming:
+        rows, period = content.coming.rows, "in the forecast"
+    else:
+        rows, period = _select_recent(content.counts, history, LEAD_IN_DAYS), f"in the last {LEAD_IN_DAYS} days"
+    rides = rows.groupby("station")["count"].sum()
+    return rides.set_axis(rides.index.astype(str)).sort_values(ascending=False, kind="stable"), period
+
+
+def _find_concerns(content: ForecastReport, history: History, scores: pd.DataFrame | None) -> dict[str, list[str]]:
+    """The reasons to look at each station that has one."""
+    week = _select_recent(content.counts, history, WEEK_DAYS)
+    totals = week.groupby("station")["count"].sum()
+    found = {
+        "no counts in the last week": set(content.counts["station"].cat.categories) - set(totals.index),
+        "no rides in the last week": set(totals.index[totals == 0]),
+        "counter looks dead": set(week.loc[week["flag"] == CountFlag.DEAD, "station"].unique()),
+    }
+    for flag, rows in select_flagged(content.coming.rows) if content.coming else ():
+        # A flag on every station is about the system, and the first screen has it.
+        if flag in STATION_FLAGS and rows["station"].nunique() < len(totals):
+            found[f"forecast flagged “{say_code(flag)}”"] = set(rows["station"].unique())
+    if scores is not None:
+        bias = scores.loc[scores["rows"] * scores["mean_actual"] >= MIN_BIAS_RIDES, "bias"]
+        found[f"forecasts over {say_share(LARGE_BIAS)} too high"] = set(bias.index[bias > LARGE_BIAS])
+        found[f"forecasts over {say_share(LARGE_BIAS)} too low"] = set(bias.index[bias < -LARGE_BIAS])
+    concerns: dict[str, list[str]] = {}
+    for reason, stations in found.items():
+        for station in sorted(stations):
+            concerns.setdefault(station, []).append(reason)
+    return concerns
+
+
+def _name_cells(stations: pd.Index, names: pd.Series) -> list[Cell]:
+    return [
+        Cell(names[station], station) if names.get(station, station) != station else Cell(station)
+        for station in stations
+    ]
+
+
+def _chart_busiest(rides: pd.Series, names: pd.Series, period: str) -> Chart:
+    busiest = rides.head(MAX_RANKED)
+    labels = [cell.text for cell in _name_cells(busiest.index, names)]
+    axes = start_chart(f"Rides {period}", "Station")
+    draw_ranking(axes, labels, busiest)
+    title = f"{labels[0]} is the busiest station, with {say_share(busiest.iloc[0] / rides.sum(), 1)} of the rides"
+    return finish_chart(axes, title, say_shown(len(busiest), len(rides), "busiest"), height="rows")
+
+
+def _chart_map(places: pd.DataFrame, rides: pd.Series, concerned: list[str], period: str) -> Chart:
+    axes = start_chart("Longitude (°)", "Latitude (°)")
+    quarters = np.ceil(rides.reindex(places.index, fill_value=0).rank(pct=True) * len(DOT_SIZES))
+    shrink = 0.55 if len(places) > CROWDED else 1
+    needs_look = places.index.isin(concerned)
+    for label, colour, chosen in (("Station", BLUE, ~needs_look), ("Needs a look", ORANGE, needs_look)):
+        for quarter, size in enumerate(DOT_SIZES, start=1):
+            dots = places[chosen & (quarters == quarter)]
+            draw_dots(axes, dots["longitude"], dots["latitude"], colour, label, size * shrink, alpha=0.6)
+    # A degree of longitude shrinks towards the poles. The limits keep a kilometre as long across as up.
+    middle, extent = (places.max() + places.min()) / 2, places.max() - places.min()
+    widening = MAP_SHAPE / np.cos(np.radians(middle["latitude"]))
+    reach = 0.55 * max(extent["latitude"], extent["longitude"] / widening, MIN_MAP_DEGREES)
+    axes.set_xlim(middle["longitude"] - reach * widening, middle["longitude"] + reach * widening)
+    axes.set_ylim(middle["latitude"] - reach, middle["latitude"] + reach)
+    title = f"{say_count(len(places), 'station')} on the map, {needs_look.sum():,} of them in need of a look"
+    return finish_chart(axes, title, f"A larger dot has more rides {period}.", height="square")
+
+
+def _tabulate_worst(scores: pd.DataFrame, names: pd.Series, history: History) -> Table:
+    worst = scores.nlargest(MAX_RANKED, "mae")
+    return make_table(
+        f"The worst-forecast station is missed by {say_number(worst['mae'].iloc[0])} {history.unit}",
+        texts={"Station": _name_cells(worst.index, names)},
+        numbers={
+            "Mean error": map(say_number, worst["mae"]),
+            "Mean count": map(say_number, worst["mean_actual"]),
+            "Bias": map(say_share, worst["bias"]),
+        },
+        note=f"A bias above zero means that the forecasts were too high. {say_shown(len(worst), len(scores), 'worst')}",
+    )
+
+
+def _tabulate_concerns(concerns: dict[str, list[str]], rides: pd.Series, names: pd.Series, period: str) -> Table:
+    shown = rides.reindex(list(concerns), fill_value=0).nlargest(MAX_CONCERNS)
+    return make_table(
+        f"{say_count(len(concerns), 'station')} could do with a look",
+        texts={
+            "Station": _name_cells(shown.index, names),
+            "Why": ["; ".join(concerns[station]).capitalize() for station in shown.index],
+        },
+        numbers={f"Rides {period}": [f"{count:,.0f}" for count in shown]},
+        note=say_shown(len(shown), len(concerns), "busiest"),
+    )

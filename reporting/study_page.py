@@ -1,0 +1,97 @@
+"""What the report of a study holds, and in which order."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ..schemas.records import Metrics, StudySummary
+from .blocks import Block, Chart, Fact, Page, Section, Table, make_table
+from .canvas import finish_chart, start_chart
+from .content import StudyReport
+from .distributions import chart_distribution
+from .fit import MAX_CLASSES, chart_regression, name_classes, show_classification
+from .marks import draw_ranking
+from .tuning import show_tuning
+from .wording import METRIC_NAMES, say_count, say_metric, say_number, say_params, say_share, say_shown
+
+MAX_COLUMNS = 40  # Charts of a table's columns. A wide table would otherwise make a page of any size.
+
+
+def compose_study_page(content: StudyReport) -> Page:
+    summary, table = content.summary, content.table
+    columns = table.dropna(axis=1, how="all").columns
+    shown = sorted(columns, key=lambda name: name != summary.target)[:MAX_COLUMNS]
+    missing = say_count(int(table.isna().to_numpy().sum()), "missing cell")
+    data_lead = f"{say_count(len(table), 'row')} and {say_count(table.shape[1], 'column')}, with {missing}. "
+    data_lead += say_shown(len(shown), len(columns), "first")
+    sections = (
+        Section("Model", f"Settings: {say_params(content.params) or 'the defaults'}.", tuple(_show_model(content))),
+        Section("Data", data_lead, tuple(_chart_column(table[name], str(name), summary) for name in shown)),
+    )
+    return Page(
+        title=f"Predicting {summary.target} from the other columns",
+        subtitle=f"bikecast study · recipe {content.recipe} · run {content.run_id}",
+        facts=tuple(_list_facts(content)),
+        attention=(),
+        opening=tuple(_show_outcomes(content)),
+        sections=tuple(section for section in sections if section.blocks),
+    )
+
+
+def _is_classification(summary: StudySummary) -> bool:
+    return summary.cv_accuracy is not None or summary.accuracy is not None
+
+
+def _list_facts(content: StudyReport) -> Iterator[Fact]:
+    summary, actual = content.summary, content.outcomes["actual"]
+    held_out = "On rows kept out of the search"
+    if _is_classification(summary):
+        yield Fact("Cross-validated accuracy", say_share(summary.cv_accuracy, 1), "The share of rows predicted right")
+        yield Fact("Hold-out accuracy", say_share(summary.accuracy, 1), held_out)
+        commonest = say_share(actual.value_counts(normalize=True).max(), 1)
+        yield Fact("Accuracy without a model", commonest, "Of always guessing the commonest class")
+    else:
+        if summary.metrics:
+            yield Fact(
+                "Cross-validated error", say_number(summary.metrics.mae), f"The average miss in {summary.target}"
+            )
+        if summary.holdout_metrics:
+            yield Fact("Hold-out error", say_number(summary.holdout_metrics.mae), held_out)
+        values = actual.astype(float)
+        plain_error = say_number((values - values.median()).abs().mean())
+        yield Fact("Error without a model", plain_error, "Of always guessing the median")
+    yield Fact("Values filled in", f"{summary.filled:,}", f"In a table of {say_count(len(content.table), 'row')}")
+
+
+def _show_outcomes(content: StudyReport) -> Iterator[Block]:
+    actual, predicted, target = content.outcomes["actual"], content.outcomes["predicted"], content.summary.target
+    if _is_classification(content.summary):
+        return show_classification(actual, predicted, target)
+    return chart_regression(actual, predicted, target, "row")
+
+
+def _show_model(content: StudyReport) -> Iterator[Block]:
+    summary = content.summary
+    scored = {"Cross-validation": summary.metrics, "Hold-out": summary.holdout_metrics}
+    if any(scored.values()):
+        yield _tabulate_metrics({name: metrics for name, metrics in scored.items() if metrics})
+    yield from show_tuning(content.importance, content.trials)
+
+
+def _tabulate_metrics(scored: dict[str, Metrics]) -> Table:
+    numbers = {
+        label: [say_metric(name, getattr(metrics, name)) for metrics in scored.values()]
+        for name, label in METRIC_NAMES.items()
+    }
+    return make_table("The six metrics", texts={"Rows": list(scored)}, numbers=numbers, size="wide")
+
+
+def _chart_column(values: pd.Series, name: str, summary: StudySummary) -> Chart:
+    if values.dtype.kind in "iuf" and not (name == summary.target and _is_classification(summary)):
+        return chart_distribution(values, name, f"{name} (as given)", "row")
+    sizes = name_classes(values.dropna()).value_counts()
+    commonest = sizes.head(MAX_CLASSES // 2)
+    axes = start_chart("Rows", name)
+    draw_ranking(axes, list(commonest.index), commonest)
+    title = f"{name} is “{sizes.index[0]}” in {say_share(sizes.iloc[0] / len(values))} of rows"
+    return finish_chart(axes, title, say_shown(len(commonest), len(sizes), "commonest"), "small")

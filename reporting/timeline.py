@@ -1,0 +1,186 @@
+"""The chart that a report opens with: a forecast, after the counts that led up to it."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..schemas.times import DAY, midnight, steps, wall_clock
+from .blocks import Chart, Table, make_table
+from .canvas import finish_chart, start_at_zero, start_chart
+from .content import Coming
+from .history import History
+from .marks import BLUE, INK, PALE_GREY, draw_band, draw_line
+from .wording import say_change, say_count, say_date, say_day, say_number, say_span
+
+LEAD_IN_DAYS = 14
+WEEK_DAYS = 7
+MAX_WHOLE_DAYS = 15  # A longer forecast is shown by one week of it, since its hours would blur.
+BREAK_DAYS = 3  # A longer wait between the last count and the forecast is drawn at this width.
+INTERVAL = "80% interval"
+
+
+@dataclass(frozen=True)
+class Window:
+    """The part of a forecast that the first screen shows."""
+
+    rows: pd.DataFrame  # By step, sorted.
+    is_whole: bool
+
+    @property
+    def first(self) -> pd.Timestamp:
+        return self.rows["datetime"].iloc[0]
+
+    @property
+    def last(self) -> pd.Timestamp:
+        return self.rows["datetime"].iloc[-1]
+
+
+def choose_window(system: pd.DataFrame, history: History) -> Window:
+    """All of a short forecast. Of a long one, the first week after the last count, or else of its last stretch."""
+    system = system.sort_values("datetime", ignore_index=True)
+    times = system["datetime"]
+    if times.iloc[-1] - times.iloc[0] < MAX_WHOLE_DAYS * DAY:
+        return Window(system, is_whole=True)
+    later = times[times > history.totals["datetime"].max()]
+    stretch = (times.diff() > BREAK_DAYS * DAY).cumsum()
+    start = (later if len(later) else times[stretch == stretch.max()]).iloc[0]
+    return Window(system[times.between(start, midnight(start, WEEK_DAYS), inclusive="left")], is_whole=False)
+
+
+def chart_coming(coming: Coming, window: Window, history: History) -> Chart:
+    rows, times = window.rows, coming.system["datetime"]
+    lead_in = _select_lead_in(history, window)
+    title = f"{say_number(rows['count'].mean())} {history.unit} are expected on average"
+    if len(lead_in):
+        change = say_change(rows["count"].mean(), lead_in["count"].mean())
+        title += f", {change} in the {say_count(_count_days(lead_in['datetime']), 'day')} counted before"
+    note = ""
+    if not window.is_whole:
+        note = (
+            f"The whole forecast has {say_count(len(times), history.step)}, from {say_span(times.min(), times.max())}. "
+            "This page shows one week of it."
+        )
+    return finish_chart(_draw_timeline(window, history), title, note, "wide", "tall")
+
+
+def chart_latest_fold(backtest: pd.DataFrame, history: History) -> Chart:
+    """The latest forecast of a validation or backtest, beside what was then counted."""
+    fold = backtest[backtest["origin"] == backtest["origin"].max()]
+    # The stations' quantiles do not add up to the system's.
+    columns = ["count", "actual"] if history.is_panel else ["count", "actual", "p10", "p90"]
+    window = choose_window(fold.groupby("datetime")[columns].sum().reset_index(), history)
+    expected, counted = window.rows["count"].sum(), window.rows["actual"].sum()
+    title = (
+        f"For {say_span(window.first, window.last)}, the model expected {say_number(expected)} rides "
+        f"and {say_number(counted)} were counted"
+    )
+    note = "The latest forecast that was replayed. The model had not seen these counts."
+    if not window.is_whole:
+        note += " One week of it is shown."
+    return finish_chart(_draw_timeline(window, history), title, note, "wide", "tall")
+
+
+def chart_latest_counts(history: History) -> Chart:
+    """For a run that has no forecast of any kind."""
+    counts = _select_last_days(history.totals)
+    start = midnight(counts["datetime"].iloc[0])
+    axes = _start_timeline(history)
+    _draw_counts(axes, counts, start, history)
+    _label_days(axes, [(start, counts["datetime"].iloc[-1], start)])
+    start_at_zero(axes)
+    days = say_count(_count_days(counts["datetime"]), "day")
+    title = f"{say_number(counts['count'].sum())} rides were counted in the last {days}"
+    return finish_chart(axes, title, size="wide", height="tall")
+
+
+def select_days(coming: Coming, window: Window) -> pd.DataFrame:
+    times = coming.daily["datetime"]
+    return coming.daily[times.between(midnight(window.first), window.last)].sort_values("datetime")
+
+
+def tabulate_days(coming: Coming, window: Window, history: History) -> Table:
+    days = select_days(coming, window)
+    covered = wall_clock(window.rows["datetime"]).dt.date.value_counts()
+    names = []
+    for day in days["datetime"]:
+        hours = covered.get(day.date(), 0)
+        is_part = history.step == "hour" and hours < len(steps(day, midnight(day, 1), daily=False))
+        names.append(f"{say_day(day)} ({say_count(int(hours), 'hour')})" if is_part else say_day(day))
+    return make_table(
+        "Daily totals",
+        texts={"Day": names},
+        numbers={
+            "Rides": [f"{count:,.0f}" for count in days["count"]],
+            INTERVAL: [f"{low:,.0f} – {high:,.0f}" for low, high in zip(days["p10"], days["p90"], strict=True)],
+        },
+        size="small",
+    )
+
+
+def _select_last_days(totals: pd.DataFrame) -> pd.DataFrame:
+    if totals.empty:
+        return totals
+    return totals[totals["datetime"] >= midnight(totals["datetime"].iloc[-1], 1 - LEAD_IN_DAYS)]
+
+
+def _select_lead_in(history: History, window: Window) -> pd.DataFrame:
+    return _select_last_days(history.totals[history.totals["datetime"] < window.first])
+
+
+def _count_days(times: pd.Series) -> int:
+    return wall_clock(times).dt.date.nunique()
+
+
+def _start_timeline(history: History) -> Axes:
+    zone = history.totals["datetime"].dt.tz
+    axes = start_chart(
+        f"Local time ({zone})" if zone else "Local time",
+        history.unit.capitalize() + (", all stations" if history.is_panel else ""),
+    )
+    axes.margins(x=0.005)
+    return axes
+
+
+def _draw_timeline(window: Window, history: History) -> Axes:
+    """Places are days since the midnight at which the forecast starts."""
+    axes, zero = _start_timeline(history), midnight(window.first)
+    lead_in, totals = _select_lead_in(history, window), history.totals
+    spans = [(zero, window.last, zero)]
+    if len(lead_in):
+        first, last = lead_in["datetime"].iloc[0], lead_in["datetime"].iloc[-1]
+        end = midnight(last, 1)
+        if zero - end > BREAK_DAYS * DAY:
+            label = f"No counts from {say_date(end)} ({say_count(round((zero - end) / DAY), 'day')}, not to scale)"
+            axes.axvspan(-BREAK_DAYS, 0, color=PALE_GREY, linewidth=0, label=label)
+            _draw_counts(axes, lead_in, end + BREAK_DAYS * DAY, history)
+            spans.append((midnight(first), last, end + BREAK_DAYS * DAY))
+        else:
+            _draw_counts(axes, lead_in, zero, history)
+            spans = [(midnight(first), window.last, zero)]
+    _draw_counts(axes, totals[totals["datetime"].between(window.first, window.last)], zero, history)
+    for _, run in window.rows.groupby(history.number_runs(window.rows["datetime"])):
+        places = (run["datetime"] - zero) / DAY
+        draw_line(axes, places, run["count"], BLUE, "Forecast", width=1.8)
+        if "p10" in run:
+            draw_band(axes, places, run["p10"], run["p90"], INTERVAL)
+    _label_days(axes, spans)
+    start_at_zero(axes)
+    return axes
+
+
+def _draw_counts(axes: Axes, counts: pd.DataFrame, zero: pd.Timestamp, history: History) -> None:
+    """A hole breaks the line, since a missing step is unknown."""
+    for _, run in counts.groupby(history.number_runs(counts["datetime"])):
+        draw_line(axes, (run["datetime"] - zero) / DAY, run["count"], INK, "Counted", width=1.1)
+
+
+def _label_days(axes: Axes, spans: list[tuple[pd.Timestamp, pd.Timestamp, pd.Timestamp]]) -> None:
+    """Name a midnight a week, and others in short. Each span is a first midnight, a last time, and the time at 0."""
+    days = {
+        (day - zero) / DAY: day for first, last, zero in spans for day in steps(first, midnight(last, 1), daily=True)
+    }
+    weekly = {place: day for place, day in days.items() if round(place) % WEEK_DAYS == 0}
+    others = {place: day for place, day in days.items() if 1 < round(place) % WEEK_DAYS < WEEK_DAYS - 1}
+    axes.set_xticks(list(weekly), [say_day(day) for day in weekly.values()])
+    axes.set_xticks(list(others), [f"{day:%a}" for day in others.values()], minor=True)

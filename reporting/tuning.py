@@ -1,0 +1,54 @@
+"""What a model leans on, and how its settings were chosen."""
+
+import json
+from collections.abc import Iterator
+
+import pandas as pd
+
+from .blocks import Block, Cell, Chart, Table, make_table
+from .canvas import finish_chart, start_chart
+from .marks import draw_ranking
+from .wording import METRIC_NAMES, say_count, say_number, say_params, say_share, say_shown
+
+MAX_FEATURES = 12
+MAX_TRIALS = 8
+
+
+def show_tuning(importance: pd.DataFrame | None, trials: pd.DataFrame) -> Iterator[Block]:
+    if importance is not None and importance["share"].any():
+        yield _chart_importance(importance)
+    if len(trials):
+        yield _tabulate_trials(trials)
+
+
+def _chart_importance(importance: pd.DataFrame) -> Chart:
+    largest = importance.nlargest(MAX_FEATURES, "share")
+    axes = start_chart("Share of importance (%)", "Input")
+    draw_ranking(axes, list(largest["feature"]), 100 * largest["share"])
+    title = f"The model leans most on “{largest['feature'].iloc[0]}” ({say_share(largest['share'].iloc[0])})"
+    return finish_chart(axes, title, say_shown(len(largest), len(importance), "largest"), height="rows")
+
+
+def _tabulate_trials(trials: pd.DataFrame) -> Table:
+    shown = trials[(trials.reset_index().index < MAX_TRIALS) | trials["chosen"]]
+    metric = str(trials["metric"].iloc[0])
+    settings = [
+        Cell(say_params(json.loads(params)) or "The defaults", _describe_trial(round_, folds, chosen))
+        for params, round_, folds, chosen in zip(
+            *(shown[c] for c in ("params", "round", "folds", "chosen")), strict=True
+        )
+    ]
+    scores = [
+        Cell(f"{score:,.5g}", "" if pd.isna(sd) else f"± {say_number(sd)}")
+        for score, sd in zip(shown["score"], shown["score_sd"], strict=True)
+    ]
+    return make_table(
+        f"The search ran {say_count(len(trials), 'trial')}",
+        texts={"Rank": map(str, shown["rank"]), "Settings": settings},
+        numbers={METRIC_NAMES.get(metric, metric.capitalize()): scores},
+        note=say_shown(len(shown), len(trials), "best"),
+    )
+
+
+def _describe_trial(round_: int, folds: int, chosen: bool) -> str:
+    return f"{'Chosen. ' if chosen else ''}Round {round_}, {say_count(folds, 'fold')}"

@@ -1,0 +1,112 @@
+"""The weather of the history: its readings, their repairs, and what they do to demand."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..schemas.columns import CALENDAR, WEATHER
+from .blocks import Chart
+from .canvas import finish_chart, start_at_zero, start_chart
+from .distributions import chart_distribution
+from .history import History
+from .marks import INK, MID_BLUE, ORANGE, PURPLE, draw_cloud, draw_dots, draw_line, draw_ranking
+from .wording import say_change, say_count, say_number
+
+CLASS_NAMES = {1: "Clear", 2: "Cloud or mist", 3: "Rain or snow", 4: "Severe"}
+# The readings drawn against demand, with the words for their highest and lowest values.
+EXTREMES = {"temp": ("warmest", "coldest"), "humidity": ("most humid", "driest"), "windspeed": ("windiest", "calmest")}
+TREND_BINS = 12
+MAX_MARKED = 400  # Repaired points in one chart. More would hide the others.
+OLD_VALUE_REACH = 0.3  # Of the readings' range. An old value further out, such as 999, would flatten the chart.
+
+
+def average_sites(weather: pd.DataFrame, history: History) -> pd.DataFrame:
+    """The readings that vary with the weather, indexed by the steps of `history.sound`. No column is empty."""
+    readings = weather.drop(columns=["datetime", "site", *CALENDAR], errors="ignore")
+    if readings.empty:
+        return pd.DataFrame()
+    return readings.groupby(weather["datetime"]).mean().reindex(history.sound["datetime"]).dropna(axis=1, how="all")
+
+
+def chart_weather(readings: pd.DataFrame, ledger: pd.DataFrame, history: History) -> Iterator[Chart]:
+    rides = history.sound.set_index("datetime")["count"]
+    if "weather" in readings and rides.any():
+        yield _chart_classes(readings["weather"].round(), rides, history)
+    for name in EXTREMES:
+        if name in readings and readings[name].nunique() > 1 and rides.any():
+            yield _chart_rides_against(name, readings[name].dropna(), rides, ledger, history)
+    pairs = readings.filter(["temp", "atemp"]).dropna()
+    if pairs.shape[1] == 2 and len(pairs):
+        yield _chart_feels_like(pairs, ledger, history)
+
+
+def chart_weather_distributions(readings: pd.DataFrame, history: History) -> Iterator[Chart]:
+    for name in readings.columns.drop("weather", errors="ignore"):
+        quantity = WEATHER.get(name)
+        label, unit = (quantity.label, _label_axis(name)) if quantity else (name, f"{name} (as given)")
+        yield chart_distribution(readings[name], label, unit, history.step)
+
+
+def _label_axis(name: str) -> str:
+    return f"{WEATHER[name].label} ({WEATHER[name].unit})"
+
+
+def _chart_classes(classes: pd.Series, rides: pd.Series, history: History) -> Chart:
+    groups = rides.groupby(classes.map(CLASS_NAMES))
+    means = groups.mean().reindex(list(CLASS_NAMES.values())).dropna()
+    sizes = groups.size()
+    axes = start_chart(f"Mean {history.unit}", "Weather class")
+    draw_ranking(axes, [f"{name}\n{say_count(int(sizes[name]), history.step)}" for name in means.index], means)
+    # The title leans on the commonest classes: a severe one may rest on a single hour.
+    fairest, *others = means.index
+    if not others:
+        return finish_chart(axes, f"Every {history.step} has the weather class “{fairest.lower()}”")
+    other = CLASS_NAMES[3] if CLASS_NAMES[3] in others else others[0]
+    change = say_change(means[other], means[fairest])
+    return finish_chart(axes, f"Demand in “{other.lower()}” is {change} in “{fairest.lower()}”")
+
+
+def _chart_rides_against(
+    name: str, values: pd.Series, rides: pd.Series, ledger: pd.DataFrame, history: History
+) -> Chart:
+    rides = rides[values.index]
+    axes = start_chart(_label_axis(name), history.unit.capitalize())
+    draw_cloud(axes, values, rides, MID_BLUE)
+    trend = pd.DataFrame({"x": values, "y": rides}).groupby(pd.qcut(values, TREND_BINS, duplicates="drop")).mean()
+    draw_line(axes, trend["x"], trend["y"], INK, "Mean")
+    repaired = _mark_repairs(axes, name, values, rides, ledger, history)
+    start_at_zero(axes)
+    low, high = values.quantile([0.25, 0.75])
+    change = say_change(rides[values >= high].mean(), rides[values <= low].mean())
+    (most, least), unit = EXTREMES[name], WEATHER[name].unit
+    note = f"{say_number(high)} {unit} or more, against {say_number(low)} {unit} or less. {repaired}"
+    return finish_chart(axes, f"Demand in the {most} {history.step}s is {change} in the {least}", note)
+
+
+def _chart_feels_like(pairs: pd.DataFrame, ledger: pd.DataFrame, history: History) -> Chart:
+    axes = start_chart(_label_axis("atemp"), _label_axis("temp"))
+    draw_cloud(axes, pairs["atemp"], pairs["temp"], MID_BLUE)
+    note = _mark_repairs(axes, "atemp", pairs["atemp"], pairs["temp"], ledger, history)
+    apart = say_number((pairs["atemp"] - pairs["temp"]).abs().mean())
+    return finish_chart(axes, f"The feels-like and the measured temperature are {apart} °C apart on average", note)
+
+
+def _mark_repairs(axes: Axes, name: str, x: pd.Series, y: pd.Series, ledger: pd.DataFrame, history: History) -> str:
+    """Mark where the repaired values of `x` lie and where they lay before, and say how many there are.
+
+    One station's repair does not show in the mean of all, so only those of shared readings are marked.
+    """
+    repairs = ledger[(ledger["column"] == name) & (ledger["station"] == "")].drop_duplicates("datetime")
+    old = pd.to_numeric(repairs.set_index("datetime")["old"], errors="coerce")
+    old = old[old.index.isin(x.index)]
+    if old.empty:
+        return ""
+    marked = old.iloc[:: int(np.ceil(len(old) / MAX_MARKED))]
+    reach = OLD_VALUE_REACH * (x.max() - x.min())
+    before = marked[marked.between(x.min() - reach, x.max() + reach)]
+    draw_dots(axes, before, y[before.index], PURPLE, "As reported", size=4, alpha=0.7)
+    draw_dots(axes, x[marked.index], y[marked.index], ORANGE, "Repaired", size=4, alpha=0.8)
+    sample = f", of which {len(marked)} are marked" if len(marked) < len(old) else ""
+    return f"Repaired in {say_count(len(old), history.step)}{sample}."

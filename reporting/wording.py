@@ -1,0 +1,96 @@
+"""Numbers, dates and codes as a reader would say them."""
+
+import math
+from collections.abc import Mapping
+
+import pandas as pd
+
+UNDEFINED = "–"
+SAME_WITHIN = 0.005  # A change that would be printed as 0%.
+METRIC_NAMES = {"mae": "MAE", "mse": "MSE", "rmse": "RMSE", "rmsle": "RMSLE", "mape": "MAPE", "r2": "R²"}
+
+
+def say_number(value: float | None) -> str:
+    """Three significant digits, and every digit before the point.
+
+    >>> [say_number(value) for value in (12345.6, 31.24, 7.0, 0.04567, None)]
+    ['12,346', '31.2', '7', '0.0457', '–']
+    """
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0:.3g}"
+
+
+def say_share(share: float | None, decimals: int = 0) -> str:
+    return UNDEFINED if share is None or math.isnan(share) else f"{share:z,.{decimals}%}"
+
+
+def say_metric(name: str, value: float | None) -> str:
+    return say_share(value, 1) if name == "mape" else say_number(value)
+
+
+def say_count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def say_change(value: float, reference: float) -> str:
+    """How one amount compares with another, neither of them negative.
+
+    >>> [say_change(value, 10) for value in (6, 10, 12, 35)]
+    ['40% lower than', 'about the same as', '20% higher than', '3.5 times as high as']
+    """
+    if abs(value - reference) <= SAME_WITHIN * reference:
+        return "about the same as"
+    if reference == 0:
+        return "higher than"
+    ratio = value / reference
+    if ratio >= 2:
+        return f"{ratio:,.1f} times as high as"
+    return f"{abs(ratio - 1):.0%} {'higher' if ratio > 1 else 'lower'} than"
+
+
+def say_per(step: str) -> str:
+    return "an hour" if step == "hour" else "a day"
+
+
+def say_day(time: pd.Timestamp) -> str:
+    return f"{time:%a} {time.day} {time:%b}"
+
+
+def say_date(time: pd.Timestamp) -> str:
+    return f"{time.day} {time:%b %Y}"
+
+
+def say_time(time: pd.Timestamp, step: str) -> str:
+    return f"{say_date(time)}, {time:%H:%M}" if step == "hour" else say_date(time)
+
+
+def say_span(first: pd.Timestamp, last: pd.Timestamp) -> str:
+    """The days from one time to another.
+
+    >>> say_span(pd.Timestamp("2024-02-26"), pd.Timestamp("2024-03-03 23:00"))
+    '26 Feb to 3 Mar 2024'
+    """
+    if first.date() == last.date():
+        return say_date(first)
+    start = f"{first.day} {first:%b}" if first.year == last.year else say_date(first)
+    return f"{start} to {say_date(last)}"
+
+
+def say_code(code: str) -> str:
+    return code.replace("_", " ")
+
+
+def say_params(params: Mapping[str, object]) -> str:
+    return ", ".join(
+        f"{name} = {say_number(value) if isinstance(value, float) else value}" for name, value in params.items()
+    )
+
+
+def say_shown(shown: int, total: int, which: str) -> str:
+    """A note for a table that was cut short; empty for one that is whole."""
+    return f"The {which} {shown} of {total:,}." if shown < total else ""
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
