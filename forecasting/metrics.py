@@ -52,6 +52,12 @@ def score_table(backtests: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True).loc[:, blank.columns] if parts else blank
 
 
+def rank_importance(sizes: pd.Series) -> pd.DataFrame:
+    """An Importance table from a size for each feature. A feature that does harm has no share."""
+    sizes = sizes.clip(lower=0).sort_values(ascending=False, kind="stable")
+    return pd.DataFrame({"feature": sizes.index.astype(str), "share": sizes.to_numpy(float) / (sizes.sum() or 1)})
+
+
 def _list_groupings(backtest: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     clock, origin = wall_clock(backtest["datetime"]), wall_clock(backtest["origin"])
     yield "all", pd.Series(pd.Categorical.from_codes(np.zeros(len(backtest), np.int8), pd.Index(["all"])))

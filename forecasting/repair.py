@@ -19,6 +19,7 @@ SHORT_GAP_HOURS = 6  # A line across a longer gap would cut off the afternoon's 
 SHORT_GAP_DAYS = 2  # In a daily table.
 LONGEST_GUESS_STEPS = 72  # A longer fault stays unknown, unless the other columns tell its values.
 TELLING_R2 = 0.8  # As temp does for atemp.
+OLD_DECIMALS = 6  # In the ledger. Further ones come from converting units, not from the instrument.
 SHOWN_VALUES = 3  # In a log line.
 
 MISSING, UNREADABLE = "missing", "unreadable"
@@ -145,7 +146,7 @@ def _regress(
     inputs = readings if daily else readings.assign(sine=np.sin(angle), cosine=np.cos(angle))
     model = RegressionRefill([column]).fit(inputs)
     estimate = anchor(model.estimate(inputs)[column].to_numpy(), readings[column].to_numpy())
-    strongest = inputs.columns[np.abs(model.weights_[:-1, 0]).argmax()]
+    strongest = inputs.columns[int(np.abs(model.weights_[:-1, 0]).argmax())]
     told = np.zeros(len(readings), bool)
     if model.r2_[0] >= TELLING_R2 and strongest in readings:
         told = readings[strongest].notna().to_numpy()
@@ -181,15 +182,15 @@ def _list_cells(weather: pd.DataFrame, changes: list[_Change]) -> pd.DataFrame:
         [(change.column, change.reason, change.source) for change in changes], columns=["column", "reason", "source"]
     )
     labels = labels.loc[labels.index.repeat(sizes)].reset_index(drop=True)
-    old = pd.Series("", labels.index, "str")
+    old = np.full(len(rows), np.nan)
     for column, own in labels.groupby("column").indices.items():
-        old.iloc[own] = weather[column].iloc[rows[own]].astype("str").fillna("").str.removesuffix(".0").to_numpy()
+        old[own] = weather[column].to_numpy()[rows[own]]
     return pd.DataFrame(
         {
             "datetime": weather["datetime"].array[rows],
             "station": pd.Series(weather["site"].array[rows] if "site" in weather else AREA, labels.index, "str"),
             "column": labels["column"],
-            "old": old,
+            "old": pd.Series(old.round(OLD_DECIMALS)).astype("str").fillna("").str.removesuffix(".0"),
             "new": np.concatenate([change.new for change in changes]),
             "reason": labels["reason"],
             "source": labels["source"],
