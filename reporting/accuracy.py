@@ -11,7 +11,17 @@ from .blocks import Block, Cell, Chart, Table, make_table
 from .canvas import TICK_GAPS, finish_chart, start_at_zero, start_chart
 from .history import History
 from .marks import BLUE, GREY, ORANGE, PURPLE, draw_dots, draw_guide, draw_line, label_places
-from .wording import METRIC_NAMES, say_change, say_count, say_date, say_metric, say_number, say_share, say_shown
+from .wording import (
+    METRIC_NAMES,
+    say_change,
+    say_count,
+    say_date,
+    say_metric,
+    say_number,
+    say_share,
+    say_shown,
+    say_span,
+)
 
 BASELINE = "last-week"
 BASELINE_LABEL = "Repeating last week"
@@ -77,7 +87,7 @@ def _tabulate_metrics(scores: pd.DataFrame) -> Table:
     baseline = pd.concat([pooled_baseline.reindex(pooled.index), fold_baseline.tail(MAX_FOLDS)])
     compared = len(pooled_baseline) > 0
     notes = [
-        "The small figures are those of repeating last week." if compared else "",
+        "The grey figures are those of repeating last week." if compared else "",
         "MAE and RMSE are in rides. For R² higher is better; for the others, lower.",
         say_shown(len(latest), len(folds), "latest"),
     ]
@@ -113,8 +123,8 @@ def _draw_errors(x: str, places: np.ndarray, model: pd.DataFrame, baseline: pd.D
 
 
 def _label_folds(axes: Axes, folds: pd.DataFrame) -> None:
-    axes.set_xlabel("First day of the fold")
-    label_places(axes, [say_date(origin) for origin in folds.index], most=3)
+    axes.set_xlabel(f"First day of the fold, {say_span(folds.index[0], folds.index[-1])}")
+    label_places(axes, [f"{origin.day} {origin:%b}" for origin in folds.index])
 
 
 def _chart_folds(model: pd.DataFrame, baseline: pd.DataFrame, history: History) -> Chart:
@@ -130,7 +140,7 @@ def _chart_folds(model: pd.DataFrame, baseline: pd.DataFrame, history: History) 
 def _chart_coverage(folds: pd.DataFrame) -> Chart:
     axes = start_chart("", "Counts outside the interval (%)")
     places = np.arange(len(folds))
-    draw_guide(axes, [-1, len(folds)], [TAIL_PERCENT] * 2, "Aim for each")
+    draw_guide(axes, [-1, len(folds)], [TAIL_PERCENT] * 2, "Aim, for each side")
     _draw_series(axes, places, 100 * folds["below_p10"], PURPLE, "Below it")
     _draw_series(axes, places, 100 * folds["above_p90"], ORANGE, "Above it")
     _label_folds(axes, folds)
@@ -148,7 +158,7 @@ def _chart_hours(model: pd.DataFrame, baseline: pd.DataFrame, history: History) 
 
 def _chart_lead_days(model: pd.DataFrame, baseline: pd.DataFrame, history: History) -> Chart:
     axes = _draw_errors("Days ahead", model.index.to_numpy(), model, baseline, history)
-    axes.xaxis.set_major_locator(MaxNLocator(TICK_GAPS + 2, integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator(TICK_GAPS + 1, integer=True, min_n_ticks=1))
     errors = model["mae"]
     title = f"The error is {say_number(errors.iloc[0])} rides on day {errors.index[0]}"
     if len(errors) > 1:

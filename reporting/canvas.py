@@ -25,7 +25,7 @@ from .blocks import Chart, Key, Scale, Shape, Size, Tick
 SIDE = 4000  # Of the square that marks are drawn on, in points. Whole points are then finer than any screen's pixels.
 SIDE_INCHES = SIDE / 72
 TICK_STEPS = (1, 2, 5, 10)
-TICK_GAPS = 5  # At most, so that a phone has room for the labels.
+TICK_GAPS = 6  # At most, so that a phone has room for the labels.
 DECIMAL = re.compile(r"-?\d+\.\d+")
 
 

@@ -31,9 +31,9 @@ def chart_demand(history: History) -> Iterator[Chart]:
     if len(months) > 1:
         yield _chart_months(months, history)
     if history.step == "hour":
-        yield _chart_week(sound["count"].groupby([clock.dt.dayofweek, clock.dt.hour]).mean().unstack(), history)
+        yield _chart_week(sound["count"].groupby([clock.dt.day_of_week, clock.dt.hour]).mean().unstack(), history)
     else:
-        yield _chart_weekdays(sound["count"].groupby(clock.dt.dayofweek).mean(), history)
+        yield _chart_weekdays(sound["count"].groupby(clock.dt.day_of_week).mean(), history)
 
 
 def chart_count_distributions(history: History) -> Iterator[Chart]:

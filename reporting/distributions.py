@@ -9,6 +9,7 @@ from .marks import MID_BLUE, draw_histogram
 from .wording import UNDEFINED, say_count, say_number, say_share
 
 BINS = 30
+FINEST = 1e-9  # Of the largest value. Smaller differences are rounding, and would give bins of no width.
 MIDDLE = (0.1, 0.9)
 MOSTLY = 0.5  # Where one value has this share of a column, it says more than a range does.
 
@@ -22,11 +23,10 @@ def choose_edges(values: np.ndarray) -> np.ndarray:
     [-0.5, 0.5, 1.5, 2.5, 3.5]
     """
     distinct = np.unique(values)
-    if len(distinct) == 1:
-        return distinct + np.array([-0.5, 0.5])
     span = distinct[-1] - distinct[0]
-    resolution = np.quantile(np.diff(distinct), 0.5, method="lower")
-    width = resolution * np.ceil(span / BINS / resolution)
+    usual_gap = np.quantile(np.diff(distinct), 0.5, method="lower") if span else 1.0
+    resolution = max(usual_gap, FINEST * np.abs(distinct).max())
+    width = resolution * max(1, np.ceil(span / BINS / resolution))
     return distinct[0] - resolution / 2 + width * np.arange(int((span + resolution / 2) / width) + 2)
 
 

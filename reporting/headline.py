@@ -10,7 +10,7 @@ from .blocks import Fact
 from .content import ForecastReport
 from .history import History
 from .timeline import Window
-from .wording import say_change, say_code, say_count, say_day, say_number, say_per, say_span
+from .wording import say_change, say_code, say_count, say_day, say_number, say_span
 
 FLAG_MEANINGS: dict[str, str] = {
     ForecastFlag.TYPICAL_WEATHER: "no weather was given, so typical weather is assumed and the interval is wider",
@@ -67,8 +67,8 @@ def _describe_forecast(window: Window, history: History) -> Iterator[Fact]:
 def _describe_error(content: ForecastReport, history: History) -> Fact:
     if not content.metrics:
         return Fact("Expected error", "Not known", "No forecast has been checked against counts yet")
-    where = " at each station" if history.is_panel else ""
-    note = f"The average miss {say_per(history.step)}{where}, on counts that the model had not seen"
+    where = " at one station" if history.is_panel else ""
+    note = f"The average miss for one {history.step}{where}, on counts that the model had not seen"
     return Fact("Expected error", f"{say_number(content.metrics.mae)} rides", note)
 
 

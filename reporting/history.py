@@ -6,7 +6,6 @@ import pandas as pd
 
 from ..schemas.columns import PARTS, CountFlag
 from ..schemas.times import DAY, HOUR, is_daily
-from .wording import say_per
 
 STEP_SLACK = 1.5  # A local day may last 25 hours, so only a longer wait than this many steps is a hole.
 
@@ -26,7 +25,7 @@ class History:
 
     @property
     def unit(self) -> str:
-        return f"rides {say_per(self.step)}"
+        return "rides a day" if self.step == "day" else "rides an hour"
 
     @property
     def step_length(self) -> pd.Timedelta:

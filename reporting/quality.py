@@ -24,8 +24,8 @@ def describe_input(data: Data, history: History) -> str:
     times = history.totals["datetime"]
     return (
         f"{say_count(int(history.totals['count'].sum()), 'ride')} in {say_count(len(times), history.step)}, "
-        f"{say_span(times.min(), times.max())}. Repair changed {say_count(len(data.ledger), 'cell')} and no count; "
-        f"{say_count(len(data.quarantine), 'row')} had to be set aside."
+        f"{say_span(times.min(), times.max())}. Cells repaired: {len(data.ledger):,}. "
+        f"Rows set aside: {len(data.quarantine):,}."
     )
 
 
@@ -65,7 +65,11 @@ def _chart_holes(grid: pd.DatetimeIndex, missing: pd.Series, history: History) -
     if len(missing):
         share = say_share(len(missing) / len(grid), 1)
         title = f"The history has no count for {say_count(len(missing), history.step)} ({share})"
-    return finish_chart(axes, title, f"A missing {history.step} is treated as unknown, not as zero.")
+    note = f"A missing {history.step} is treated as unknown, not as zero."
+    if history.is_panel:
+        title += " at one station or more" if missing.empty else " at any station"
+        note += " A station that had not opened yet shows as missing too."
+    return finish_chart(axes, title, note)
 
 
 def _tabulate_holes(missing: pd.Series, history: History) -> Table:

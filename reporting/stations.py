@@ -25,7 +25,8 @@ MIN_BIAS_RIDES = 100  # With fewer scored rides, chance alone gives such a bias.
 DOT_SIZES = (4, 6, 9, 13)  # Pixels, for the quarters of the stations from quietest to busiest.
 CROWDED = 300  # Stations on a map, above which the dots shrink so as not to merge.
 MAP_SHAPE = 4 / 3  # Width to height, as the style sheet has it.
-MIN_MAP_DEGREES = 0.01
+MIN_MAP_DEGREES = 0.01  # So that one station alone has a map around it.
+KM_A_DEGREE = 111
 
 
 def show_stations(content: ForecastReport, history: History) -> Iterator[Block]:
@@ -113,11 +114,14 @@ def _chart_map(places: pd.DataFrame, rides: pd.Series, concerned: list[str], per
             draw_dots(axes, dots["longitude"], dots["latitude"], colour, label, size * shrink, alpha=0.6)
     # A degree of longitude shrinks towards the poles. The limits keep a kilometre as long across as up.
     middle, extent = (places.max() + places.min()) / 2, places.max() - places.min()
-    widening = MAP_SHAPE / np.cos(np.radians(middle["latitude"]))
-    reach = 0.55 * max(extent["latitude"], extent["longitude"] / widening, MIN_MAP_DEGREES)
+    narrowing = np.cos(np.radians(middle["latitude"]))
+    height, width = extent["latitude"], extent["longitude"] * narrowing
+    reach = 0.55 * max(height, width / MAP_SHAPE, MIN_MAP_DEGREES)
+    widening = MAP_SHAPE / narrowing
     axes.set_xlim(middle["longitude"] - reach * widening, middle["longitude"] + reach * widening)
     axes.set_ylim(middle["latitude"] - reach, middle["latitude"] + reach)
-    title = f"{say_count(len(places), 'station')} on the map, {needs_look.sum():,} of them in need of a look"
+    across = say_number(round(KM_A_DEGREE * max(height, width), 1))
+    title = f"The map has {say_count(len(places), 'station')}, spread over {across} km"
     return finish_chart(axes, title, f"A larger dot has more rides {period}.", height="square")
 
 

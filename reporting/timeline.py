@@ -17,6 +17,7 @@ LEAD_IN_DAYS = 14
 WEEK_DAYS = 7
 MAX_WHOLE_DAYS = 15  # A longer forecast is shown by one week of it, since its hours would blur.
 BREAK_DAYS = 3  # A longer wait between the last count and the forecast is drawn at this width.
+LABEL_SHARE = 0.15  # Of the time axis, that a date takes on a phone.
 INTERVAL = "80% interval"
 
 
@@ -50,15 +51,15 @@ def choose_window(system: pd.DataFrame, history: History) -> Window:
 
 def chart_coming(coming: Coming, window: Window, history: History) -> Chart:
     rows, times = window.rows, coming.system["datetime"]
-    lead_in = _select_lead_in(history, window)
-    title = f"{say_number(rows['count'].mean())} {history.unit} are expected on average"
+    lead_in = _select_lead_in(history.sound, window)
+    title = f"Expect {say_number(rows['count'].mean())} {history.unit} on average"
     if len(lead_in):
         change = say_change(rows["count"].mean(), lead_in["count"].mean())
-        title += f", {change} in the {say_count(_count_days(lead_in['datetime']), 'day')} counted before"
+        title += f", {change} in the last {say_count(_count_days(lead_in['datetime']), 'day')} with counts"
     note = ""
     if not window.is_whole:
         note = (
-            f"The whole forecast has {say_count(len(times), history.step)}, from {say_span(times.min(), times.max())}. "
+            f"The whole forecast has {say_count(len(times), history.step)}, {say_span(times.min(), times.max())}. "
             "This page shows one week of it."
         )
     return finish_chart(_draw_timeline(window, history), title, note, "wide", "tall")
@@ -124,8 +125,8 @@ def _select_last_days(totals: pd.DataFrame) -> pd.DataFrame:
     return totals[totals["datetime"] >= midnight(totals["datetime"].iloc[-1], 1 - LEAD_IN_DAYS)]
 
 
-def _select_lead_in(history: History, window: Window) -> pd.DataFrame:
-    return _select_last_days(history.totals[history.totals["datetime"] < window.first])
+def _select_lead_in(totals: pd.DataFrame, window: Window) -> pd.DataFrame:
+    return _select_last_days(totals[totals["datetime"] < window.first])
 
 
 def _count_days(times: pd.Series) -> int:
@@ -145,7 +146,7 @@ def _start_timeline(history: History) -> Axes:
 def _draw_timeline(window: Window, history: History) -> Axes:
     """Places are days since the midnight at which the forecast starts."""
     axes, zero = _start_timeline(history), midnight(window.first)
-    lead_in, totals = _select_lead_in(history, window), history.totals
+    lead_in, totals = _select_lead_in(history.totals, window), history.totals
     spans = [(zero, window.last, zero)]
     if len(lead_in):
         first, last = lead_in["datetime"].iloc[0], lead_in["datetime"].iloc[-1]
@@ -180,7 +181,8 @@ def _label_days(axes: Axes, spans: list[tuple[pd.Timestamp, pd.Timestamp, pd.Tim
     days = {
         (day - zero) / DAY: day for first, last, zero in spans for day in steps(first, midnight(last, 1), daily=True)
     }
-    weekly = {place: day for place, day in days.items() if round(place) % WEEK_DAYS == 0}
-    others = {place: day for place, day in days.items() if 1 < round(place) % WEEK_DAYS < WEEK_DAYS - 1}
+    last_with_room = max(days) - LABEL_SHARE * (max(days) - min(days))
+    weekly = {place: day for place, day in days.items() if round(place) % WEEK_DAYS == 0 and place <= last_with_room}
+    others = {place: day for place, day in days.items() if not any(0 <= round(place - at) <= 1 for at in weekly)}
     axes.set_xticks(list(weekly), [say_day(day) for day in weekly.values()])
     axes.set_xticks(list(others), [f"{day:%a}" for day in others.values()], minor=True)

@@ -17,9 +17,9 @@ from .wording import say_change, say_count, say_number
 CLASS_NAMES = {1: "Clear", 2: "Cloud or mist", 3: "Rain or snow", 4: "Severe"}
 # The readings drawn against demand, with the words for their highest and lowest values.
 EXTREMES = {"temp": ("warmest", "coldest"), "humidity": ("most humid", "driest"), "windspeed": ("windiest", "calmest")}
-TREND_BINS = 12
+TREND_BINS = 8
 MAX_MARKED = 400  # Repaired points in one chart. More would hide the others.
-OLD_VALUE_REACH = 0.3  # Of the readings' range. An old value further out, such as 999, would flatten the chart.
+OLD_VALUE_REACH = 1.0  # Of the readings' range. An old value further out, such as 999, would flatten the chart.
 
 
 def average_sites(weather: pd.DataFrame, history: History) -> pd.DataFrame:
@@ -59,13 +59,13 @@ def _chart_classes(classes: pd.Series, rides: pd.Series, history: History) -> Ch
     sizes = groups.size()
     axes = start_chart(f"Mean {history.unit}", "Weather class")
     draw_ranking(axes, [f"{name}\n{say_count(int(sizes[name]), history.step)}" for name in means.index], means)
-    # The title leans on the commonest classes: a severe one may rest on a single hour.
+    # The title takes rain where it can: the mean of the severe class may rest on a single hour.
     fairest, *others = means.index
     if not others:
-        return finish_chart(axes, f"Every {history.step} has the weather class “{fairest.lower()}”")
+        return finish_chart(axes, f"Every {history.step} has the weather class “{fairest.lower()}”", height="rows")
     other = CLASS_NAMES[3] if CLASS_NAMES[3] in others else others[0]
     change = say_change(means[other], means[fairest])
-    return finish_chart(axes, f"Demand in “{other.lower()}” is {change} in “{fairest.lower()}”")
+    return finish_chart(axes, f"Demand in “{other.lower()}” is {change} in “{fairest.lower()}”", height="rows")
 
 
 def _chart_rides_against(
@@ -80,8 +80,11 @@ def _chart_rides_against(
     start_at_zero(axes)
     low, high = values.quantile([0.25, 0.75])
     change = say_change(rides[values >= high].mean(), rides[values <= low].mean())
-    (most, least), unit = EXTREMES[name], WEATHER[name].unit
-    note = f"{say_number(high)} {unit} or more, against {say_number(low)} {unit} or less. {repaired}"
+    most, least = EXTREMES[name]
+    note = (
+        f"From {say_number(high)} {WEATHER[name].unit} up, against {say_number(low)} and below, "
+        f"with no allowance for season or time of day. {repaired}"
+    )
     return finish_chart(axes, f"Demand in the {most} {history.step}s is {change} in the {least}", note)
 
 

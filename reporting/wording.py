@@ -18,7 +18,7 @@ def say_number(value: float | None) -> str:
     """
     if value is None or math.isnan(value):
         return UNDEFINED
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3g}"
 
 
 def say_share(share: float | None, decimals: int = 0) -> str:
@@ -26,7 +26,12 @@ def say_share(share: float | None, decimals: int = 0) -> str:
 
 
 def say_metric(name: str, value: float | None) -> str:
-    return say_share(value, 1) if name == "mape" else say_number(value)
+    """With trailing zeros, so that a column lines up."""
+    if name == "mape":
+        return say_share(value, 1)
+    if value is None or math.isnan(value) or abs(value) >= 99.95:
+        return say_number(value)
+    return f"{value:z.3f}" if name in ("rmsle", "r2") else f"{value:#.3g}"
 
 
 def say_count(count: int, noun: str) -> str:
@@ -47,10 +52,6 @@ def say_change(value: float, reference: float) -> str:
     if ratio >= 2:
         return f"{ratio:,.1f} times as high as"
     return f"{abs(ratio - 1):.0%} {'higher' if ratio > 1 else 'lower'} than"
-
-
-def say_per(step: str) -> str:
-    return "an hour" if step == "hour" else "a day"
 
 
 def say_day(time: pd.Timestamp) -> str:
@@ -83,7 +84,7 @@ def say_code(code: str) -> str:
 
 def say_params(params: Mapping[str, object]) -> str:
     return ", ".join(
-        f"{name} = {say_number(value) if isinstance(value, float) else value}" for name, value in params.items()
+        f"{name}={say_number(value) if isinstance(value, float) else value}" for name, value in params.items()
     )
 
 

@@ -1,0 +1,282 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from bikecast.reporting.forecast_page import compose_forecast_page
+from bikecast.reporting.headline import FLAG_MEANINGS
+from bikecast.reporting.pages import render_forecast
+from bikecast.schemas.columns import AREA, ForecastFlag
+from bikecast.schemas.records import Verdict
+from bikecast.schemas.tables import Backtest, Scores, Trials, Weather, empty
+
+DAY = pd.Timedelta(days=1)
+NOT_A_NUMBER = re.compile(r"\b(nan|inf|none|nat)\b", re.IGNORECASE)
+AWKWARD = ["<script>alert(1)</script>", "=1+1", "$x$", "서울역 1번 출구", 'Münster "Süd" & Co', "{{ 7 * 7 }}"]
+
+
+def list_blocks(content, section=None):
+    page = compose_forecast_page(content)
+    sections = [part.blocks for part in page.sections if section in (None, part.title)]
+    return [block for blocks in ([] if section else [page.opening]) + sections for block in blocks]
+
+
+def find_block(content, words):
+    [block] = [block for block in list_blocks(content) if words in block.title]
+    return block
+
+
+def list_cells(table):
+    return [[cell.text for cell in row] for row in table.rows]
+
+
+def with_data(content, **parts):
+    return replace(content, data=replace(content.data, **parts))
+
+
+def show_first_screen(content, **parts):
+    return compose_forecast_page(replace(content, data=None, validation=None, **parts))
+
+
+def test_the_first_screen_has_the_forecast_its_error_and_the_verdict(report):
+    page = compose_forecast_page(report)
+    facts = {fact.label: fact.value for fact in page.facts}
+    assert page.title == "Forecast for 17 Apr to 23 Apr 2023"
+    assert facts["Rides expected"] == f"{report.coming.rows['count'].sum():,.0f}"
+    assert facts["Expected error"] == f"{report.metrics.mae:.3g} rides"
+    assert facts["New model"] == "Promoted"
+    chart, days = page.opening
+    assert [key.label for key in chart.legend] == ["Counted", "Forecast", "80% interval"]
+    assert [tick.label for tick in chart.x.ticks if not tick.minor] == ["Mon 3 Apr", "Mon 10 Apr", "Mon 17 Apr"]
+    assert [row[1] for row in list_cells(days)] == [f"{count:,.0f}" for count in report.coming.daily["count"]]
+
+
+def test_every_chart_has_a_title_marks_and_labelled_axes(panel):
+    charts = [block for block in list_blocks(panel) if block.kind == "chart"]
+    assert len(charts) > 20
+    for chart in charts:
+        assert all([chart.title, chart.shapes, chart.x.label, chart.y.label, chart.x.ticks, chart.y.ticks]), chart.title
+
+
+def test_the_same_content_gives_the_same_bytes_in_any_thread_and_changes_no_setting(report):
+    settings = repr(matplotlib.rcParams)
+    with ThreadPoolExecutor(2) as pool:
+        assert len(set(pool.map(render_forecast, [report] * 2))) == 1
+    assert repr(matplotlib.rcParams) == settings
+
+
+def test_what_needs_a_person_includes_the_meaning_of_flags(report):
+    flags = ["stale"] * 120 + ["typical_weather;stale"] * 48
+    page = show_first_screen(
+        report,
+        coming=replace(report.coming, rows=report.coming.rows.assign(flag=flags)),
+        attention=("Check the feed.",),
+        verdict=Verdict(promoted=False, reason="It is worse.", warnings=("Check the feed.", "The level moved.")),
+    )
+    assert page.attention[:2] == ("Check the feed.", "The level moved.")
+    assert page.attention[2].startswith("Flagged “stale”, 168 of 168 hours: the newest count is older")
+    assert page.attention[3].startswith("Flagged “typical weather”, 48 of 168 hours: no weather was given")
+    assert (page.facts[-1].value, page.facts[-1].note) == ("Not promoted", "It is worse.")
+    assert set(FLAG_MEANINGS) == set(ForecastFlag)
+
+
+def test_a_prediction_has_the_first_screen_and_live_scores_once_there_are_some(panel):
+    scores = panel.validation.scores
+    live = scores[scores["by"].isin(["all", "lead_day"]) & (scores["model"] == "auto")]
+    assert show_first_screen(panel).sections == show_first_screen(panel, live=empty(Scores)).sections == ()
+    [section] = show_first_screen(panel, live=live).sections
+    assert section.title == "Live scores"
+    assert [block.kind for block in section.blocks] == ["table", "chart"]
+
+
+@pytest.mark.parametrize(
+    ("flow", "title"), [("train", "Training report"), ("backtest", "Backtest of 2 past forecasts")]
+)
+def test_a_run_without_a_forecast_leads_with_its_latest_fold(report, flow, title):
+    page = compose_forecast_page(replace(report, flow=flow, coming=None))
+    assert page.title == title
+    assert page.opening[0].title.startswith("For 10 Apr to 16 Apr 2023")
+    assert f"{report.counts['count'].tail(168).sum():,} were counted" in page.opening[0].title
+
+
+def test_a_forecast_in_the_gaps_of_a_history_is_shown_by_its_last_stretch(report, make_coming):
+    in_gap = report.counts["datetime"].dt.day.isin([8, 9, 10])
+    rows = report.counts.loc[in_gap, ["datetime", "count"]].iloc[::-1]
+    page = show_first_screen(report, counts=report.counts[~in_gap], coming=make_coming(rows))
+    assert page.title == "Forecast for 8 Apr to 10 Apr 2023"
+    assert "144 hours, 8 Mar to 10 Apr 2023" in page.opening[0].note
+
+
+def test_kaggles_test_rows_are_shown_by_the_week_after_the_last_count(public_data, report, make_coming):
+    train, test = (pd.read_csv(public_data / "kaggle" / name, parse_dates=[0]) for name in ("train.csv", "test.csv"))
+    counts = train[["datetime", "count"]].assign(flag="")
+    page = show_first_screen(report, counts=counts, coming=make_coming(test[["datetime"]].assign(count=100.0)))
+    assert page.title == "Forecast for 20 Dec to 26 Dec 2012"
+    assert "6,493 hours, 20 Jan 2011 to 31 Dec 2012" in page.opening[0].note
+    assert list_cells(page.opening[1])[4][0] == "Mon 24 Dec (23 hours)"
+
+
+def test_a_long_wait_before_the_forecast_is_drawn_short_and_named(report):
+    chart = show_first_screen(report, counts=report.counts.head(14 * 24)).opening[0]
+    assert "No counts from 20 Mar 2023 (28 days, not to scale)" in [key.label for key in chart.legend]
+    assert next(tick.percent for tick in chart.x.ticks if tick.label == "Mon 17 Apr") < 75
+
+
+def test_clock_changes_make_no_holes_no_part_days_and_no_shift_of_the_peak(make_report):
+    for days in (21, 42):  # The change of 26 March falls in the forecast, then in the history.
+        content = make_report(days - 1, zone="Europe/Berlin")
+        titles = " ".join(block.title for block in list_blocks(content))
+        assert "Every hour of the history has a count" in titles
+        assert re.search(r"peaks on \w+ at (08|17):00", titles)
+        assert not any("hours" in row[0] for row in list_cells(find_block(content, "Daily totals")))
+
+
+def test_a_daily_history_speaks_of_days(make_report, read):
+    page = read(render_forecast(make_report(daily=True, zone="America/New_York")))
+    assert "Rides a day" in page.text
+    assert "Every day of the history has a count" in page.find("h3")
+    assert not re.search("an hour|hours|Hour", page.text)
+
+
+@pytest.mark.parametrize(("column", "charts"), [("windspeed", 2), ("weather", 1), ("atemp", 2), ("precipitation", 1)])
+def test_a_missing_weather_column_drops_its_charts_and_nothing_else(report, column, charts):
+    whole = list_blocks(report, "Data")
+    kept = list_blocks(with_data(report, weather=report.data.weather.drop(columns=column)), "Data")
+    assert len(kept) == len(whole) - charts
+    assert set(kept) < set(whole)
+    assert list_blocks(with_data(report, weather=report.data.weather.assign(**{column: np.nan})), "Data") == kept
+
+
+def test_weather_by_site_is_averaged(report):
+    weather = report.data.weather[["datetime", "temp"]]
+    sites = pd.concat([weather.assign(site=site, temp=temp) for site, temp in (("A", 10.0), ("B", 20.0), (AREA, None))])
+    assert find_block(with_data(report, weather=sites.astype({"temp": float})), "Temperature is always 15")
+
+
+def test_repairs_are_marked_and_listed(report):
+    times = report.counts["datetime"].iloc[:3]
+    cells = {"datetime": times, "station": "", "column": "humidity", "old": ["0", "n/a", "9999"], "new": 50.0}
+    content = with_data(report, ledger=pd.DataFrame(cells).assign(reason="out_of_range"))
+    chart = find_block(content, "most humid")
+    assert {"As reported", "Repaired"} <= {key.label for key in chart.legend}
+    assert "Repaired in 3 hours" in chart.note
+    assert float(chart.x.ticks[-1].label) <= 100
+    assert list_cells(find_block(content, "Repair changed")) == [["humidity", "out of range", "6 Mar 2023", "3"]]
+
+
+def test_holes_are_counted_and_listed(report):
+    content = replace(report, counts=report.counts.drop([*range(30, 66), 100]))
+    assert find_block(content, "no count for 37 hours")
+    assert list_cells(find_block(content, "longest hole"))[0] == ["7 Mar 2023, 06:00", "8 Mar 2023, 17:00", "36"]
+
+
+def test_titles_state_what_the_data_shows(report):
+    wet = report.data.weather["weather"].to_numpy()[: len(report.counts)] == 3
+    assert find_block(
+        replace(report, counts=report.counts.assign(count=np.where(wet, 30, 100))), "is 70% lower than in"
+    )
+    backtest = report.validation.backtest
+    held = backtest["actual"].between(backtest["p10"], backtest["p90"]).mean()
+    titles = [block.title for block in list_blocks(report, "Model")]
+    assert f"The 80% interval held {held:.0%} of the counts" in titles
+    assert "The model beats repeating last week in 2 of 2 folds" in titles
+    assert "The model leans most on “hour” (75%)" in titles
+
+
+def test_a_closure_is_not_shown_as_low_demand(report):
+    closed = report.counts["datetime"] >= "2023-04-10"
+    counts = report.counts.assign(count=np.where(closed, 0, 5), flag=np.where(closed, "closed", ""))
+    assert find_block(replace(report, counts=counts), "The count is always 5")
+
+
+def strip_validation(content):
+    validation = replace(
+        content.validation, backtest=empty(Backtest), scores=empty(Scores), trials=empty(Trials), importance=None
+    )
+    return replace(content, counts=content.counts.head(240), metrics=None, validation=validation)
+
+
+def blank_metrics(content):
+    undefined = dict.fromkeys(["rmsle", "mape", "r2", "bias", "pinball", "below_p10", "above_p90"], np.nan)
+    return replace(
+        content, validation=replace(content.validation, scores=content.validation.scores.assign(**undefined))
+    )
+
+
+THIN_CONTENTS = {
+    "no validation": strip_validation,
+    "no validation and no forecast": lambda content: replace(strip_validation(content), flow="train", coming=None),
+    "no weather": lambda content: with_data(content, weather=empty(Weather)),
+    "undefined metrics": blank_metrics,
+    "all counts flagged": lambda content: replace(content, counts=content.counts.assign(flag="excluded")),
+    "one count": lambda content: replace(content, counts=content.counts.head(1)),
+    "counts after the forecast": lambda content: replace(
+        content, counts=content.counts.assign(datetime=content.counts["datetime"] + 400 * DAY)
+    ),
+    "one forecast step": lambda content: replace(
+        content, coming=replace(content.coming, system=content.coming.system.head(1))
+    ),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["report", "panel"])
+@pytest.mark.parametrize("case", THIN_CONTENTS)
+def test_thin_content_makes_a_clean_page(request, read, kind, case):
+    page = read(render_forecast(THIN_CONTENTS[case](request.getfixturevalue(kind))))
+    assert "svg" in page.tags
+    assert not NOT_A_NUMBER.search(page.text)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("stations", [0, 1])
+def test_nothing_but_zeros_makes_a_clean_page(make_report, read, stations):
+    assert not NOT_A_NUMBER.search(read(render_forecast(make_report(stations=stations, rides=0))).text)
+
+
+def test_stations_are_ranked_and_those_that_need_a_look_are_named(panel):
+    counts = panel.counts
+    late = counts["datetime"] >= "2023-04-08"
+    counts = counts.assign(count=counts["count"].mask(late & (counts["station"] == "S001"), 0))
+    rows = panel.coming.rows.assign(flag=np.where(panel.coming.rows["station"] == "S003", "new_station", ""))
+    content = replace(
+        panel, counts=counts[~(late & (counts["station"] == "S002"))], coming=replace(panel.coming, rows=rows)
+    )
+    busiest, places, worst, concerns = list_blocks(content, "Stations")
+    assert busiest.title.startswith(f"Dock {rows.groupby('station')['count'].sum().idxmax()} is the busiest")
+    assert [key.label for key in places.legend] == ["Station", "Needs a look"]
+    backtest = panel.validation.backtest
+    assert (
+        worst.rows[0][0].aside
+        == (backtest["actual"] - backtest["p50"]).abs().groupby(backtest["station"]).mean().idxmax()
+    )
+    assert {row[0]: row[1] for row in list_cells(concerns)} == {
+        "Dock S001": "No rides in the last week",
+        "Dock S002": "No counts in the last week",
+        "Dock S003": "Forecast flagged “new station”",
+    }
+
+
+def test_stations_without_names_or_coordinates_keep_their_ids_and_get_no_map(panel):
+    bare = panel.stations.assign(name=None, latitude=np.nan, longitude=np.nan)
+    busiest, worst = list_blocks(replace(panel, stations=bare), "Stations")
+    assert {tick.label for tick in busiest.y.ticks} == {row[0] for row in list_cells(worst)} == set(bare["station"])
+
+
+def test_users_text_stays_text(panel, read):
+    lines = pd.DataFrame({"file": "<b>.csv", "line": [7, 8], "reason": "<i>", "text": ["<img src=x>", "x" * 10**6]})
+    content = with_data(replace(panel, stations=panel.stations.assign(name=AWKWARD)), quarantine=lines)
+    html = render_forecast(replace(content, attention=("<iframe>",)))
+    page = read(html)
+    assert not {"script", "img", "b", "iframe"} & set(page.tags)
+    assert set(AWKWARD) <= set(page.find("span"))
+    assert {*AWKWARD, "<img src=x>"} <= set(page.find("td"))
+    assert len(html) < 10**6
+
+
+@pytest.mark.parametrize(("days", "stations"), [(730, 0), (21, 2000)])
+def test_the_page_stays_small(make_report, days, stations):
+    assert len(render_forecast(make_report(days, stations)).encode()) < 10**6
