@@ -88,7 +88,7 @@ def write_params(params: Params) -> str:
 
 def _draw(values: Sequence[Any], random: np.random.Generator) -> Any:
     if not _are_numbers(values):
-        return values[random.integers(len(values))]
+        return values[int(random.integers(len(values)))]
     low, high = min(values), max(values)
     if all(isinstance(value, int) for value in values):
         return int(random.integers(low, high, endpoint=True))

@@ -74,7 +74,7 @@ class Forest(ReferenceForecaster):
         values = steps.reindex(columns=self.inputs_).to_numpy(np.float32)
         unknown = np.isnan(values)
         values = np.where(unknown, self.typical_[steps["month"] - 1, steps["hour"]], values)
-        flags = {ForecastFlag.TYPICAL_WEATHER: unknown.any(axis=1)}
+        flags = {ForecastFlag.TYPICAL_WEATHER: unknown.sum(axis=1) > 0}
         if self.stations_:
             ranks = find_stations(rows["station"], self.stations_)
             flags[ForecastFlag.NEW_STATION] = ranks < 0

@@ -54,7 +54,7 @@ def score_table(backtests: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 def rank_importance(sizes: pd.Series) -> pd.DataFrame:
     """An Importance table from a size for each feature. A feature that does harm has no share."""
-    sizes = sizes.clip(lower=0).sort_values(ascending=False, kind="stable")
+    sizes = sizes.where(sizes > 0, 0).sort_values(ascending=False, kind="stable")
     return pd.DataFrame({"feature": sizes.index.astype(str), "share": sizes.to_numpy(float) / (sizes.sum() or 1)})
 
 

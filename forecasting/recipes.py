@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from ..schemas.columns import CountFlag
+from ..schemas.records import Metrics
 from ..schemas.settings import ModelSettings, Params
 from ..schemas.times import end_of
 from .auto import SEARCH_SPACE, DemandForecaster
@@ -24,7 +25,7 @@ TUNING_APART_DAYS = 35  # So that one spell of weather or one school holiday doe
 MAX_TUNING_ROWS = 300_000  # Of a panel, whose busiest stations carry most of its error.
 
 FOREST_SPACE = {"max_depth": [3, 7, 11, 15, 19], "max_features": [0.7, 0.85, 1.0]}
-TRIAL_TREES = {"n_estimators": 30}  # These rank the candidates as a hundred do, in a third of the time.
+TRIAL_TREES = {"n_estimators": 30}  # Enough to rank the candidates, in a third of the time that a hundred take.
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,18 @@ class Recipe:
     plan: Plan
     repaired: bool  # Whether it reads repaired weather.
     past_only: bool  # Whether folds learn from the past alone, and validation follows tuning. If not: the notebook's.
+    rmsle_by_fold: bool = False  # Whether its RMSLE is the mean of the folds', as the notebook's search reports it.
 
 
 RECIPES = {
     "auto": Recipe(DemandForecaster, Plan(SEARCH_SPACE, "nudge", "mae", guarded=True), repaired=True, past_only=True),
     "forest": Recipe(Forest, Plan(FOREST_SPACE, "none", "mae", ceilings=TRIAL_TREES), repaired=False, past_only=False),
     "forest-log": Recipe(
-        LogForest, Plan(FOREST_SPACE, "random", "rmsle", ceilings=TRIAL_TREES), repaired=False, past_only=False
+        LogForest,
+        Plan(FOREST_SPACE, "random", "rmsle", ceilings=TRIAL_TREES),
+        repaired=False,
+        past_only=False,
+        rmsle_by_fold=True,
     ),
 }
 
@@ -53,6 +59,15 @@ def validation_splits(model: ModelSettings, target: pd.DataFrame) -> list[Split]
     if RECIPES[model.recipe].past_only:
         return past_splits(target, VALIDATION_FOLDS, model.horizon)
     return row_splits(target)
+
+
+def measure_validation(recipe: str, backtest: pd.DataFrame) -> Metrics:
+    """What a training run reports of its validation folds: the pooled metrics, unless the recipe says otherwise."""
+    pooled = measure(backtest)
+    if not RECIPES[recipe].rmsle_by_fold:
+        return pooled
+    by_fold = pd.Series([measure(fold).rmsle for _, fold in backtest.groupby("origin")])
+    return pooled.model_copy(update={"rmsle": float(by_fold.mean())})
 
 
 def tuning_end(model: ModelSettings, target: pd.DataFrame) -> pd.Timestamp | None:

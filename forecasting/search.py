@@ -116,7 +116,7 @@ class _Contest:
         if self.plan.guarded and (number == 1 or self.plan.method == "halving"):
             candidates = drop_repeats([self.start, *candidates])
         known = [earlier.get(write_params(params), np.zeros(0)) for params in candidates]
-        estimators = [self.kind(**self._cheapen(params)) for params in candidates]
+        estimators = [self.kind(**self.cheapen(params)) for params in candidates]
         scores = map_folds(self.score, estimators, self.folds[len(known[0]) : folds], self.mapper)
         played = [
             _Trial(number, params, np.r_[old, self.sign * np.array(new)])
@@ -125,7 +125,7 @@ class _Contest:
         self.trials += played
         return _rank(played)
 
-    def _cheapen(self, params: Params) -> Params:
+    def cheapen(self, params: Params) -> Params:
         return params | {name: min(int(params[name] or most), most) for name, most in self.plan.ceilings.items()}
 
 
@@ -159,21 +159,19 @@ def _rank(trials: Sequence[_Trial]) -> list[_Trial]:
 def _choose(contest: _Contest) -> Tuned:
     ranked, plan = _rank(contest.trials), contest.plan
     chosen = best = ranked[0]
-    tried = len({write_params(trial.params) for trial in ranked})
-    opening = f"{plan.method} search: {tried} candidates on {len(contest.folds)} folds"
-    note = f"{opening}; the best has {plan.metric} {contest.sign * best.losses.mean():.4g}"
+    outcome = f"the best has {plan.metric} {contest.sign * best.losses.mean():.4g}"
     if plan.guarded:
         standing = next(trial for trial in ranked if trial.params == contest.start)
-        if not is_clearly_better(best.losses, standing.losses):
-            chosen = standing
-        against = f"the starting settings, at {contest.sign * standing.losses.mean():.4g}"
-        note += f", clearly better than {against}" if chosen is not standing else f", not clearly better than {against}"
-        note = f"{opening}; none beats {against} {plan.metric}" if best is standing else note
+        rival = f"the starting settings, at {contest.sign * standing.losses.mean():.4g}"
+        if is_clearly_better(best.losses, standing.losses):
+            outcome += f", clearly better than {rival}"
+        else:
+            chosen, outcome = standing, f"none has a clearly better {plan.metric} than {rival}"
     trials = pd.DataFrame(
         {
             "rank": rank,
             "round": trial.round,
-            "params": write_params(trial.params),
+            "params": write_params(contest.cheapen(trial.params)),
             "folds": len(trial.losses),
             "metric": plan.metric,
             "score": contest.sign * trial.losses.mean(),
@@ -182,5 +180,6 @@ def _choose(contest: _Contest) -> Tuned:
         }
         for rank, trial in enumerate(ranked, 1)
     )
+    opening = f"{plan.method} search of {trials['params'].nunique()} candidates on {len(contest.folds)} folds"
     settings = ", ".join(f"{name} = {value}" for name, value in chosen.params.items())
-    return Tuned(chosen.params, trials, (note, f"chosen: {settings}"))
+    return Tuned(chosen.params, trials, (f"{opening}: {outcome}", f"chosen: {settings}"))

@@ -37,7 +37,9 @@ class StudyRecipe:
 
 STUDY_RECIPES = {
     "auto": StudyRecipe(
-        Blend, Plan({"linear_share": [0.0, 0.5, 1.0], "learning_rate": [0.03, 0.1, 0.3]}, "nudge", "mae", True), 5
+        Blend,
+        Plan({"linear_share": [0.0, 0.5, 1.0], "learning_rate": [0.03, 0.1, 0.3]}, "nudge", "mae", guarded=True),
+        5,
     ),
     "tree": StudyRecipe(
         Tree, Plan({"max_depth": [2, 3, 5, 7, 9, 10], "max_features": [0.4, 0.5, 0.6]}, "grid", "mae"), 3
