@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from .blocks import Block, Cell, Chart, Table, make_table
 from .canvas import TICK_GAPS, finish_chart, start_at_zero, start_chart
 from .history import History
-from .marks import BLUE, GREY, ORANGE, PURPLE, draw_dots, draw_guide, draw_line, label_places
+from .marks import BLUE, GREY, ORANGE, PURPLE, draw_dots, draw_guide, draw_line, label_hours, label_places
 from .wording import (
     METRIC_NAMES,
     say_change,
@@ -19,6 +19,7 @@ from .wording import (
     say_metric,
     say_number,
     say_share,
+    say_short_date,
     say_shown,
     say_span,
 )
@@ -28,7 +29,6 @@ BASELINE_LABEL = "Repeating last week"
 MAX_FOLDS = 24  # Rows of the table. The charts have all folds.
 MAX_DOTTED = 31  # A line with more points is clearer without dots.
 TAIL_PERCENT = 10  # What should fall on each side of the interval.
-HOUR_TICKS = range(0, 24, 6)
 
 
 def split_scores(scores: pd.DataFrame, by: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -102,7 +102,7 @@ def _tabulate_metrics(scores: pd.DataFrame) -> Table:
             for name, label in METRIC_NAMES.items()
         },
         note=" ".join(filter(None, notes)),
-        size="wide",
+        size="wide" if len(folds) else "half",
     )
 
 
@@ -124,7 +124,7 @@ def _draw_errors(x: str, places: np.ndarray, model: pd.DataFrame, baseline: pd.D
 
 def _label_folds(axes: Axes, folds: pd.DataFrame) -> None:
     axes.set_xlabel(f"First day of the fold, {say_span(folds.index[0], folds.index[-1])}")
-    label_places(axes, [f"{origin.day} {origin:%b}" for origin in folds.index])
+    label_places(axes, [say_short_date(origin) for origin in folds.index])
 
 
 def _chart_folds(model: pd.DataFrame, baseline: pd.DataFrame, history: History) -> Chart:
@@ -151,7 +151,7 @@ def _chart_coverage(folds: pd.DataFrame) -> Chart:
 
 def _chart_hours(model: pd.DataFrame, baseline: pd.DataFrame, history: History) -> Chart:
     axes = _draw_errors("Hour of the day", model.index.to_numpy(), model, baseline, history)
-    axes.set_xticks(HOUR_TICKS, [f"{hour:02}:00" for hour in HOUR_TICKS])
+    label_hours(axes)
     worst = model["mae"].idxmax()
     return finish_chart(axes, f"The error is largest at {worst:02}:00, at {say_number(model['mae'].max())} rides")
 

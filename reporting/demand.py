@@ -13,12 +13,11 @@ from .blocks import Chart
 from .canvas import finish_chart, start_at_zero, start_chart
 from .distributions import chart_distribution
 from .history import History
-from .marks import draw_columns, label_places
+from .marks import draw_columns, label_hours, label_places
 from .wording import say_number
 
 SHADES = LinearSegmentedColormap.from_list("rides", ["#f3f7fb", "#8dbbe0", "#1f6fb2", "#0c2f52"])
 SHADE_KEYS = (0, 1 / 3, 2 / 3, 1)
-HOUR_TICKS = range(0, 24, 6)
 WEEKDAYS = range(7)
 
 
@@ -75,7 +74,7 @@ def _chart_week(means: pd.DataFrame, history: History) -> Chart:
     axes.pcolormesh(np.arange(25), np.arange(8) - 0.5, grid, cmap=SHADES, vmin=0, vmax=top, edgecolors="white", lw=1)
     for level in SHADE_KEYS:
         axes.fill([], [], color=to_hex(SHADES(float(level))), label=f"{level * top:,.{0 if top >= 10 else 1}f}")
-    axes.set_xticks(HOUR_TICKS, [f"{hour:02}:00" for hour in HOUR_TICKS])
+    label_hours(axes)
     axes.set_yticks(WEEKDAYS, list(calendar.day_abbr))
     axes.set(xlim=(0, 24), ylim=(6.5, -0.5))
     day, hour = np.unravel_index(np.nanargmax(grid), grid.shape)

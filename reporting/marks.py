@@ -11,6 +11,8 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
+from .wording import shorten
+
 INK = "#39434f"  # What was counted.
 BLUE = "#1f6fb2"  # What the model says.
 PALE_BLUE = "#c5dcf0"
@@ -23,6 +25,8 @@ PURPLE = "#8a4f9e"
 MAX_DOTS = 2000  # More add bytes and no shape.
 CLOUD_LAYERS = 8  # A path does not darken where it overlaps itself, so a cloud is several translucent ones.
 BAR_WIDTH = 0.72
+MAX_NAME_LENGTH = 80
+HOUR_TICKS = range(0, 24, 6)
 
 
 def draw_line(axes: Axes, x: ArrayLike, y: ArrayLike, colour: str, label: str = "", width: float = 2) -> None:
@@ -80,7 +84,7 @@ def draw_ranking(axes: Axes, names: Sequence[str], values: ArrayLike) -> None:
     """Named horizontal bars, the first at the top."""
     places = np.arange(len(names))
     axes.barh(places, values, height=BAR_WIDTH, color=MID_BLUE, linewidth=0)
-    axes.set_yticks(places, names)
+    axes.set_yticks(places, [shorten(name, MAX_NAME_LENGTH) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.set_xlim(0, 1.04 * axes.dataLim.x1 or 1)
 
@@ -90,3 +94,7 @@ def label_places(axes: Axes, labels: Sequence[str], most: int = 5) -> None:
     stride = -(-len(labels) // most)
     axes.set_xticks(range(0, len(labels), stride), labels[::stride])
     axes.set_xlim(-0.6, len(labels) - 0.4)
+
+
+def label_hours(axes: Axes) -> None:
+    axes.set_xticks(HOUR_TICKS, [f"{hour:02}:00" for hour in HOUR_TICKS])

@@ -11,7 +11,7 @@ from .canvas import finish_chart, start_chart
 from .content import Data
 from .history import History
 from .marks import ORANGE, PALE_BLUE, PURPLE
-from .wording import say_code, say_count, say_date, say_share, say_shown, say_span, say_time, shorten
+from .wording import say_code, say_count, say_date, say_shown, say_span, say_time, shorten
 
 MAX_HOLES = 5
 MAX_REPAIR_KINDS = 20
@@ -63,11 +63,10 @@ def _chart_holes(grid: pd.DatetimeIndex, missing: pd.Series, history: History) -
     axes.set(xlim=(0, len(days)), ylim=(0, 100))
     title = f"Every {history.step} of the history has a count"
     if len(missing):
-        share = say_share(len(missing) / len(grid), 1)
-        title = f"The history has no count for {say_count(len(missing), history.step)} ({share})"
+        title = f"The history has no count for {len(missing):,} of its {say_count(len(grid), history.step)}"
     note = f"A missing {history.step} is treated as unknown, not as zero."
     if history.is_panel:
-        title += " at one station or more" if missing.empty else " at any station"
+        title += " at one station or more" if missing.empty else ", at any station"
         note += " A station that had not opened yet shows as missing too."
     return finish_chart(axes, title, note)
 

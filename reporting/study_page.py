@@ -10,9 +10,9 @@ from .canvas import finish_chart, start_chart
 from .content import StudyReport
 from .distributions import chart_distribution
 from .fit import MAX_CLASSES, chart_regression, name_classes, show_classification
-from .marks import draw_ranking
+from .marks import MAX_NAME_LENGTH, draw_ranking
 from .tuning import show_tuning
-from .wording import METRIC_NAMES, say_count, say_metric, say_number, say_params, say_share, say_shown
+from .wording import METRIC_NAMES, say_count, say_metric, say_number, say_params, say_share, say_shown, shorten
 
 MAX_COLUMNS = 40  # Charts of a table's columns. A wide table would otherwise make a page of any size.
 
@@ -93,5 +93,7 @@ def _chart_column(values: pd.Series, name: str, summary: StudySummary) -> Chart:
     commonest = sizes.head(MAX_CLASSES // 2)
     axes = start_chart("Rows", name)
     draw_ranking(axes, list(commonest.index), commonest)
-    title = f"{name} is “{sizes.index[0]}” in {say_share(sizes.iloc[0] / len(values))} of rows"
-    return finish_chart(axes, title, say_shown(len(commonest), len(sizes), "commonest"), "small")
+    title = (
+        f"{name} is “{shorten(sizes.index[0], MAX_NAME_LENGTH)}” in {say_share(sizes.iloc[0] / len(values))} of rows"
+    )
+    return finish_chart(axes, title, say_shown(len(commonest), len(sizes), "commonest"), "small", "rows")

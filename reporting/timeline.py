@@ -11,13 +11,14 @@ from .canvas import finish_chart, start_at_zero, start_chart
 from .content import Coming
 from .history import History
 from .marks import BLUE, INK, PALE_GREY, draw_band, draw_line
-from .wording import say_change, say_count, say_date, say_day, say_number, say_span
+from .wording import say_change, say_count, say_date, say_day, say_number, say_short_date, say_span
 
 LEAD_IN_DAYS = 14
 WEEK_DAYS = 7
 MAX_WHOLE_DAYS = 15  # A longer forecast is shown by one week of it, since its hours would blur.
 BREAK_DAYS = 3  # A longer wait between the last count and the forecast is drawn at this width.
-LABEL_SHARE = 0.15  # Of the time axis, that a date takes on a phone.
+LABEL_SHARE = 0.2  # Of the time axis, that a date takes on a phone.
+MAX_NAMED_DAYS = 22.5  # A longer axis has no room for the names of weekdays.
 INTERVAL = "80% interval"
 
 
@@ -135,16 +136,19 @@ def _count_days(times: pd.Series) -> int:
 
 def _start_timeline(history: History) -> Axes:
     zone = history.totals["datetime"].dt.tz
-    axes = start_chart(
+    return start_chart(
         f"Local time ({zone})" if zone else "Local time",
         history.unit.capitalize() + (", all stations" if history.is_panel else ""),
     )
-    axes.margins(x=0.005)
-    return axes
+
+
+def _place_steps(times: pd.Series, zero: pd.Timestamp, history: History) -> pd.Series:
+    """The middle of each step, in days since `zero`."""
+    return (times - zero + history.step_length / 2) / DAY
 
 
 def _draw_timeline(window: Window, history: History) -> Axes:
-    """Places are days since the midnight at which the forecast starts."""
+    """The forecast starts at 0. Counts from long before it are moved up, to a grey break."""
     axes, zero = _start_timeline(history), midnight(window.first)
     lead_in, totals = _select_lead_in(history.totals, window), history.totals
     spans = [(zero, window.last, zero)]
@@ -161,7 +165,7 @@ def _draw_timeline(window: Window, history: History) -> Axes:
             spans = [(midnight(first), window.last, zero)]
     _draw_counts(axes, totals[totals["datetime"].between(window.first, window.last)], zero, history)
     for _, run in window.rows.groupby(history.number_runs(window.rows["datetime"])):
-        places = (run["datetime"] - zero) / DAY
+        places = _place_steps(run["datetime"], zero, history)
         draw_line(axes, places, run["count"], BLUE, "Forecast", width=1.8)
         if "p10" in run:
             draw_band(axes, places, run["p10"], run["p90"], INTERVAL)
@@ -173,16 +177,22 @@ def _draw_timeline(window: Window, history: History) -> Axes:
 def _draw_counts(axes: Axes, counts: pd.DataFrame, zero: pd.Timestamp, history: History) -> None:
     """A hole breaks the line, since a missing step is unknown."""
     for _, run in counts.groupby(history.number_runs(counts["datetime"])):
-        draw_line(axes, (run["datetime"] - zero) / DAY, run["count"], INK, "Counted", width=1.1)
+        draw_line(axes, _place_steps(run["datetime"], zero, history), run["count"], INK, "Counted", width=1.1)
 
 
 def _label_days(axes: Axes, spans: list[tuple[pd.Timestamp, pd.Timestamp, pd.Timestamp]]) -> None:
-    """Name a midnight a week, and others in short. Each span is a first midnight, a last time, and the time at 0."""
+    """Date one day a week, and name the others. A span is a first midnight, a last time, and the time at 0."""
     days = {
         (day - zero) / DAY: day for first, last, zero in spans for day in steps(first, midnight(last, 1), daily=True)
     }
-    last_with_room = max(days) - LABEL_SHARE * (max(days) - min(days))
-    weekly = {place: day for place, day in days.items() if round(place) % WEEK_DAYS == 0 and place <= last_with_room}
-    others = {place: day for place, day in days.items() if not any(0 <= round(place - at) <= 1 for at in weekly)}
-    axes.set_xticks(list(weekly), [say_day(day) for day in weekly.values()])
-    axes.set_xticks(list(others), [f"{day:%a}" for day in others.values()], minor=True)
+    start, end = min(days), max(days) + 1
+    weekly = {
+        at: day for at, day in days.items() if round(at) % WEEK_DAYS == 0 and end - at >= LABEL_SHARE * (end - start)
+    }
+    if end - start > MAX_NAMED_DAYS:
+        axes.set_xticks(list(weekly), [say_short_date(day) for day in weekly.values()])
+    else:
+        others = {at: day for at, day in days.items() if not any(0 <= round(at - week) <= 1 for week in weekly)}
+        axes.set_xticks(list(weekly), [say_day(day) for day in weekly.values()])
+        axes.set_xticks(list(others), [f"{day:%a}" for day in others.values()], minor=True)
+    axes.set_xlim(start, end)

@@ -22,7 +22,7 @@ def show_tuning(importance: pd.DataFrame | None, trials: pd.DataFrame) -> Iterat
 
 
 def _chart_importance(importance: pd.DataFrame) -> Chart:
-    largest = importance[importance["share"] > 0].nlargest(MAX_FEATURES, "share")
+    largest = importance.nlargest(MAX_FEATURES, "share")
     axes = start_chart("Share of importance (%)", "Input")
     draw_ranking(axes, list(largest["feature"]), 100 * largest["share"])
     title = f"The model leans most on “{largest['feature'].iloc[0]}” ({say_share(largest['share'].iloc[0])})"

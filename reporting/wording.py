@@ -54,8 +54,12 @@ def say_change(value: float, reference: float) -> str:
     return f"{abs(ratio - 1):.0%} {'higher' if ratio > 1 else 'lower'} than"
 
 
+def say_short_date(time: pd.Timestamp) -> str:
+    return f"{time.day} {time:%b}"
+
+
 def say_day(time: pd.Timestamp) -> str:
-    return f"{time:%a} {time.day} {time:%b}"
+    return f"{time:%a} {say_short_date(time)}"
 
 
 def say_date(time: pd.Timestamp) -> str:
@@ -74,7 +78,7 @@ def say_span(first: pd.Timestamp, last: pd.Timestamp) -> str:
     """
     if first.date() == last.date():
         return say_date(first)
-    start = f"{first.day} {first:%b}" if first.year == last.year else say_date(first)
+    start = say_short_date(first) if first.year == last.year else say_date(first)
     return f"{start} to {say_date(last)}"
 
 

@@ -44,11 +44,16 @@ def pages(panel, make_study):
         attention=(long,),
     )
     table = pd.DataFrame({long: ["a", "b", long], "x": [1.0, 2, 4]})
-    return {"forecast": render_forecast(content), "study": render_study(make_study(table, long, table[long]))}
+    stale = replace(panel, counts=panel.counts.head(6 * 24 * 20), data=None, validation=None)
+    return {
+        "forecast": render_forecast(content),
+        "stale": render_forecast(stale),
+        "study": render_study(make_study(table, long, table[long])),
+    }
 
 
 @pytest.mark.parametrize("width", [360, 768, 1280])
-@pytest.mark.parametrize("name", ["forecast", "study"])
+@pytest.mark.parametrize("name", ["forecast", "stale", "study"])
 def test_a_page_is_quiet_offline_and_legible(browser, pages, tmp_path, name, width):
     file = tmp_path / "report.html"
     file.write_text(pages[name], encoding="utf-8")

@@ -122,7 +122,9 @@ def test_kaggles_test_rows_are_shown_by_the_week_after_the_last_count(public_dat
 def test_a_long_wait_before_the_forecast_is_drawn_short_and_named(report):
     chart = show_first_screen(report, counts=report.counts.head(14 * 24)).opening[0]
     assert "No counts from 20 Mar 2023 (28 days, not to scale)" in [key.label for key in chart.legend]
-    assert next(tick.percent for tick in chart.x.ticks if tick.label == "Mon 17 Apr") < 75
+    assert next(tick.percent for tick in chart.x.ticks if tick.label == "17 Apr") == pytest.approx(
+        100 * 17 / 24, abs=0.01
+    )
 
 
 def test_clock_changes_make_no_holes_no_part_days_and_no_shift_of_the_peak(make_report):
@@ -169,7 +171,7 @@ def test_repairs_are_marked_and_listed(report):
 
 def test_holes_are_counted_and_listed(report):
     content = replace(report, counts=report.counts.drop([*range(30, 66), 100]))
-    assert find_block(content, "no count for 37 hours")
+    assert find_block(content, "no count for 37 of its 1,008 hours")
     assert list_cells(find_block(content, "longest hole"))[0] == ["7 Mar 2023, 06:00", "8 Mar 2023, 17:00", "36"]
 
 
