@@ -74,10 +74,13 @@ def backtest_splits(target: pd.DataFrame, origins: int, step_days: int, horizon:
             f"The history has {len(days)} days with rides, and this backtest needs {needed}: {MIN_TRAINING_DAYS} to "
             f"learn from before the first of {origins} origins {step_days} days apart. {mend}, or give more history."
         )
-    return [
+    splits = [
         split_at(midnight(last, 1 - horizon_days - back * step_days), horizon, gap_days)
         for back in reversed(range(origins))
     ]
+    if all(split.select_held(target).empty for split in splits):
+        raise InputError(f"No count lies within {horizon} hours after any origin's midnight. Use a longer --horizon.")
+    return splits
 
 
 def past_splits(target: pd.DataFrame, folds: int, horizon: int, apart_days: int = 0) -> list[Split]:

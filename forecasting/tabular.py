@@ -1,6 +1,7 @@
 """The estimators of a study. They read a table of numbers that may have gaps; classes come as integer codes."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -12,7 +13,6 @@ from .refill import RegressionRefill
 from .target import from_log, to_log
 
 SEED = 42
-SKEWED = 1.0  # The skew above which a non-negative target is learnt on the log scale, where its tail cannot dominate.
 ROWS_A_LEAF = 100  # Boosted trees grow with the table, so that a small one is not learnt by heart.
 LEAVES = (4, 31)
 SMALLEST_LEAF_ROWS = (2, 20)
@@ -24,14 +24,15 @@ class TableModel(BaseEstimator, ABC):
     def fit(self, inputs: pd.DataFrame, target: np.ndarray) -> Self:
         """An integer `target` holds classes, and a float one numbers."""
         self.refill_ = RegressionRefill().fit(inputs)
-        self.model_ = self._build_model(target).fit(self.refill_.transform(inputs).to_numpy(), target)
+        values = self.refill_.transform(inputs).to_numpy()
+        self.model_ = self._build_model(values, target).fit(values, target)
         return self
 
     def predict(self, inputs: pd.DataFrame) -> np.ndarray:
         return self.model_.predict(self.refill_.transform(inputs).to_numpy())
 
     @abstractmethod
-    def _build_model(self, target: np.ndarray) -> Any:
+    def _build_model(self, inputs: np.ndarray, target: np.ndarray) -> Any:
         """An unfitted scikit-learn model. Its imports are slow, so they wait until here."""
 
 
@@ -44,7 +45,7 @@ class Tree(TableModel):
         self.max_depth = max_depth
         self.max_features = max_features
 
-    def _build_model(self, target: np.ndarray) -> Any:
+    def _build_model(self, inputs: np.ndarray, target: np.ndarray) -> Any:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
         kind = DecisionTreeClassifier if holds_classes(target) else DecisionTreeRegressor
@@ -60,7 +61,7 @@ class Blend(TableModel):
         self.linear_share = linear_share
         self.learning_rate = learning_rate
 
-    def _build_model(self, target: np.ndarray) -> Any:
+    def _build_model(self, inputs: np.ndarray, target: np.ndarray) -> Any:
         from sklearn import ensemble, linear_model
         from sklearn.compose import TransformedTargetRegressor
         from sklearn.dummy import DummyClassifier
@@ -88,10 +89,25 @@ class Blend(TableModel):
         if holds_classes(target):
             return ensemble.VotingClassifier(members, voting="soft", weights=weights)
         blend = ensemble.VotingRegressor(members, weights=weights)
-        if target.min() < 0 or np.mean((target - target.mean()) ** 3) <= SKEWED * target.std() ** 3:
+        if not _suits_log_scale(inputs, target):
             return blend
-        return TransformedTargetRegressor(blend, func=to_log, inverse_func=from_log, check_inverse=False)
+        back = partial(_from_log_up_to, target.max())
+        return TransformedTargetRegressor(blend, func=to_log, inverse_func=back, check_inverse=False)
 
 
 def holds_classes(target: np.ndarray) -> bool:
     return target.dtype.kind == "i"
+
+
+def _suits_log_scale(inputs: np.ndarray, target: np.ndarray) -> bool:
+    """Whether a linear fit misses by less through the logs, as where effects multiply or the tail is long."""
+    if target.min() < 0:
+        return False
+    design = np.column_stack([inputs - inputs.mean(axis=0), np.ones(len(inputs))])
+    plain, logged = (design @ np.linalg.lstsq(design, np.column_stack([target, to_log(target)]))[0]).T
+    return bool(np.abs(_from_log_up_to(target.max(), logged) - target).mean() < np.abs(plain - target).mean())
+
+
+def _from_log_up_to(highest: float, values: np.ndarray) -> np.ndarray:
+    """On the log scale, one outlying input would otherwise give an astronomical estimate."""
+    return from_log(np.minimum(values, to_log(highest)))

@@ -29,6 +29,8 @@ def test_a_backtest_that_does_not_fit_says_what_does():
     assert len(backtest_splits(target, 3, 8, 168, 0)[0].select_training(target)) == 7 * 24
     with pytest.raises(InputError, match="shorter --horizon"):
         backtest_splits(target.head(10), 1, 8, 168, 0)
+    with pytest.raises(InputError, match="longer --horizon"):
+        backtest_splits(target[target["datetime"].dt.hour >= 6], 2, 8, 6, 0)
 
 
 @pytest.mark.parametrize(("start", "daily", "rows"), [("03-06", False, 167), ("10-30", False, 169), ("03-06", True, 7)])

@@ -74,6 +74,12 @@ def test_auto_finds_what_no_line_can():
     assert filled.empty
 
 
+def test_a_skewed_target_that_is_a_plain_sum_is_learnt_as_one():
+    parts = pd.DataFrame(np.random.default_rng(0).lognormal(3, 1, (300, 2)), columns=["casual", "registered"])
+    _, studied, _ = study(parts.assign(count=parts.sum(axis=1)), target="count")
+    assert studied.summary.metrics.r2 > 0.999
+
+
 def test_the_holdout_plays_no_part_in_tuning_or_cross_validation(docks):
     options = {"target": "balance", "recipe": "tree", "search": "halving"}
     tuned, studied, _ = study(docks, **options)
