@@ -34,3 +34,17 @@ class StudySummary(Record):
     holdout_metrics: Metrics | None = None
     accuracy: float | None = None
     cv_accuracy: float | None = None
+
+
+class LiveHealth(Record):
+    """How the recent published forecasts fared. A relative error is the MAE over the mean count."""
+
+    days: int = 0  # Local days with a scored row.
+    rows: int = 0
+    mae: float | None = None
+    relative_error: float | None = None
+    expected_relative_error: float | None = None  # The champion's, in validation.
+    below_p10: float | None = None  # Shares of the rows, with the intervals as published.
+    above_p90: float | None = None
+    stretch: float = 1.0  # The factor by which to widen the model's own intervals.
+    alarm: str | None = None

@@ -1,0 +1,148 @@
+"""Published forecasts against the counts that came: their scores, the width that intervals need, and the alarm."""
+
+import numpy as np
+import pandas as pd
+
+from ..schemas.columns import CountFlag, ForecastFlag
+from ..schemas.records import LiveHealth
+from ..schemas.times import HOUR, is_daily, wall_clock
+from .folds import cut_before
+from .gate import BASELINE
+from .kinship import convert_times, fits_step
+from .metrics import QUANTILES
+
+MIN_STRETCH_DAYS = 28  # Errors come in spells of weather, and fewer days hold too few spells.
+STRETCHES = np.arange(80, 301, 5) / 100  # Calm weeks say little of the next storm, so intervals hardly narrow.
+MAX_STRETCH_ROWS = 200_000  # A sample of this size fixes a coverage to a tenth of a percent.
+
+ALARM_WINDOW_DAYS = 7  # Of the latest scored days.
+MIN_ALARM_DAYS = 5  # Of those. A storm or a long weekend is over sooner.
+ALARM_RATIO = 2  # Of the expected relative error.
+TYPICAL_WEATHER_ALARM_RATIO = 3  # Validation knew the weather, and these rows did not.
+MIN_EXPECTED_ERROR = 0.15  # Relative. Validation on a few calm weeks promises more than any model keeps.
+YEAR_END = ("12-22", "01-02")  # Both included. Demand depends on the weekdays that the feasts fall on.
+
+
+def match_actuals(forecast: pd.DataFrame, origin: pd.Timestamp, counts: pd.DataFrame) -> pd.DataFrame:
+    """A Backtest of the forecast's rows whose counts have come and have no flag.
+
+    Its times are in the zone of `counts`, so that forecasts from before and after a zone was set can be pooled.
+    """
+    zone = counts["datetime"].dt.tz
+    keys = [name for name in ("datetime", "station") if name in forecast]
+    rows = forecast.drop(columns="geometric", errors="ignore")
+    rows = rows.assign(datetime=convert_times(rows["datetime"], zone)).drop_duplicates(keys, keep="last")
+    actuals = _select_actuals(rows, counts)
+    if actuals is None:
+        rows = rows.iloc[:0].assign(actual=np.zeros(0, np.int64))
+    else:
+        rows = rows.merge(actuals, on=keys).sort_values(keys, ignore_index=True)
+    start = convert_times(pd.Series([origin]), zone).iloc[0]
+    rows.insert(len(rows.columns) - 1, "origin", pd.Series(start, rows.index, rows["datetime"].dtype))
+    return rows
+
+
+def assess(recent: pd.DataFrame, expected: pd.DataFrame) -> LiveHealth:
+    """Sum up a Backtest of published forecasts, whose column `stretch` has the factor that each was published with.
+
+    `expected` is the champion's Scores. Without a row in it, there is no alarm.
+    """
+    promised = _find_expected_error(expected)
+    if recent.empty:
+        return LiveHealth(expected_relative_error=promised)
+    codes, times = pd.factorize(recent["datetime"])
+    dates = wall_clock(pd.Series(times)).dt.normalize()
+    actual, days = recent["actual"], dates.nunique()
+    miss = (actual - recent["p50"]).abs()
+    return LiveHealth(
+        days=days,
+        rows=len(recent),
+        mae=miss.mean(),
+        relative_error=miss.sum() / actual.sum() if actual.any() else None,
+        expected_relative_error=promised,
+        below_p10=(actual < recent["p10"]).mean(),
+        above_p90=(actual > recent["p90"]).mean(),
+        stretch=_fit_stretch(recent) if days >= MIN_STRETCH_DAYS else 1.0,
+        alarm=None if promised is None else _raise_alarm(recent, dates.to_numpy()[codes], promised),
+    )
+
+
+def stretch_intervals(table: pd.DataFrame, stretch: float | pd.Series) -> pd.DataFrame:
+    """The table with `p10` and `p90` moved away from `p50` by a factor. The inverse factor undoes it.
+
+    `p10` moves on the log scale, so it never meets zero, where its old value would be lost.
+
+    >>> stretch_intervals(pd.DataFrame({"p10": [50.0], "p50": [100.0], "p90": [130.0]}), 2).iloc[0].tolist()
+    [25.0, 100.0, 160.0]
+    """
+    if np.all(stretch == 1):
+        return table
+    median = table["p50"]
+    share = (table["p10"] / median.where(median > 0)).fillna(0)
+    return table.assign(p10=median * share**stretch, p90=median + (table["p90"] - median) * stretch)
+
+
+def _select_actuals(rows: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame | None:
+    """The unflagged counts in the span of `rows`; None if they are of another grain."""
+    if rows.empty or counts.empty or ("station" in rows) != ("station" in counts):
+        return None
+    times = rows["datetime"]
+    # The ends of a long panel show its step as well as the whole does.
+    if not fits_step(times, is_daily(counts["datetime"].tail(MAX_STRETCH_ROWS))):
+        return None
+    counts = cut_before(counts, times.max() + HOUR).iloc[len(cut_before(counts, times.min())) :]
+    actuals = counts[counts["flag"] == CountFlag.NONE].filter(["datetime", "station", "count"])
+    if "station" in rows:
+        actuals = actuals.assign(station=actuals["station"].cat.set_categories(rows["station"].cat.categories))
+    return actuals.rename(columns={"count": "actual"})
+
+
+def _find_expected_error(scores: pd.DataFrame) -> float | None:
+    own = scores[(scores["by"] == "all") & (scores["model"] != BASELINE) & (scores["mean_actual"] > 0)]
+    return float((own["mae"] / own["mean_actual"]).iloc[0]) if len(own) else None
+
+
+def _fit_stretch(recent: pd.DataFrame) -> float:
+    """The factor with the least pinball loss, each row's taken relative to its own interval.
+
+    For large counts that leaves a tenth of them on either side. Counting the covered rows instead would squeeze a small
+    station's intervals: right quantiles of whole numbers hold well over 80% of them.
+    """
+    rows = recent[[*QUANTILES, "actual", "stretch"]]
+    rows = rows.sample(min(len(rows), MAX_STRETCH_ROWS), random_state=0).reset_index(drop=True)
+    own = stretch_intervals(rows, 1 / rows["stretch"])
+    width = own["p90"] - own["p10"] + 1  # One ride more, so that an interval of no width does not weigh without end.
+
+    def measure_loss(stretch: float) -> float:
+        bounds = stretch_intervals(own, stretch)
+        misses = {QUANTILES[name]: (own["actual"] - bounds[name]) / width for name in ("p10", "p90")}
+        return sum(np.maximum(level * miss, (level - 1) * miss).mean() for level, miss in misses.items())
+
+    # Of factors that tie, the one nearest to no stretch wins.
+    return float(min(sorted(STRETCHES, key=lambda stretch: abs(stretch - 1)), key=measure_loss))
+
+
+def _raise_alarm(recent: pd.DataFrame, dates: np.ndarray, promised: float) -> str | None:
+    days = pd.DatetimeIndex(pd.unique(dates)).sort_values()
+    names = days.strftime("%m-%d")
+    days = days[(names < YEAR_END[0]) & (names > YEAR_END[1])][-ALARM_WINDOW_DAYS:]
+    wanted = np.isin(dates, days)
+    rows = recent[wanted]
+    typical = rows["flag"].str.contains(ForecastFlag.TYPICAL_WEATHER.value, regex=False)
+    ratio = np.where(typical, TYPICAL_WEATHER_ALARM_RATIO, ALARM_RATIO)
+    parts = {
+        "miss": (rows["actual"] - rows["p50"]).abs(),
+        "allowed": ratio * max(promised, MIN_EXPECTED_ERROR) * rows["actual"],
+        "actual": rows["actual"],
+        "forecast": rows["count"],
+    }
+    by_day = pd.DataFrame(parts).groupby(dates[wanted]).sum()
+    by_day = by_day[by_day["actual"] > 0]  # A day without a ride is a dead feed, which has its own flag.
+    bad_days, total = (by_day["miss"] > by_day["allowed"]).sum(), by_day.sum()
+    if bad_days < MIN_ALARM_DAYS or total["miss"] <= total["allowed"]:
+        return None
+    return (
+        f"The forecasts missed by far more than expected on {bad_days} of the last {len(by_day)} scored days, up to "
+        f"{by_day.index[-1]:%Y-%m-%d}: by {total['miss'] / total['actual']:.0%} of the rides, against {promised:.0%} "
+        f"in validation. For every 100 rides counted, {100 * total['forecast'] / total['actual']:.0f} were forecast."
+    )

@@ -1,0 +1,167 @@
+"""Whether counts that the champion never saw have the shape that it expects, whatever their level.
+
+Weather, holidays and growth change how many people ride. They seldom change when in the day they ride, and a broken
+export does. Shapes are compared as square roots, on which counting noise has a variance of 1/4 at any level.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ..schemas.columns import CountFlag
+from ..schemas.times import is_daily, wall_clock
+from .folds import cut_before
+from .forecaster import Forecaster
+from .grid import HOURS_A_DAY
+
+MAX_ROWS = 300_000  # Of a panel, whose busiest stations show the system's shape.
+MIN_STATIONS = 20  # So that no one station's habits decide.
+MIN_HOURS = 12  # Of the clock. Fewer do not show both the quiet and the busy part of a day.
+MIN_SIGNAL = 1.0  # Variance of the expected roots: four times the counting noise, or about 120 rides.
+MIN_CORRELATION = 0.4  # Shuffled days scatter around 0, by 0.2; ordinary days lie above 0.8.
+SHIFTED_CORRELATION = 0.85  # With the expected shape, once the clock is turned. A storm leaves no such likeness.
+MIN_STRANGE_SPANS = 5  # A storm or a festival is over sooner, and fewer bad days hardly move a model.
+MIN_STRANGE_SPANS_AT_END = 3  # The newest days set the level, so they get less benefit of the doubt.
+MAX_LULL_SPANS = 1  # Inside a strange period, since a shuffled day may look right by chance.
+
+DAILY_WINDOW_DAYS = 28  # With a daily step, the shape is that of the latest weeks.
+MIN_DAILY_CHANGES = 20  # A correlation of fewer is mostly chance.
+MIN_DAILY_SWING = 0.15  # The spread of the expected change from day to day, on the log scale. Less drowns in noise.
+MIN_DAILY_CORRELATION = 0.2
+
+
+@dataclass(frozen=True)
+class Soundness:
+    sound: bool
+    reason: str
+    strange: pd.DatetimeIndex = field(default_factory=lambda: pd.DatetimeIndex([]))  # The steps of the unsound period.
+
+
+@dataclass(frozen=True)
+class _Span:
+    """A day, or as many days in a row as it takes to show a shape."""
+
+    first: pd.Timestamp  # Wall-clock dates, both included.
+    last: pd.Timestamp
+    correlation: float
+    shift_hours: int  # By which the counts come late, if that alone makes them strange; else 0.
+
+
+def check_shape(champion: Forecaster, features: pd.DataFrame, target: pd.DataFrame, since: pd.Timestamp) -> Soundness:
+    """Judge the unflagged counts from `since` on. What cannot be judged passes."""
+    rows = _select_rows(target, since)
+    if rows.empty:
+        return Soundness(True, "there are no new counts to check")
+    request = rows.filter(["datetime", "station"]).assign(closed=False)
+    expected = champion.predict(features, request)["count"].to_numpy()
+    # A station that the champion takes for closed has no expected shape.
+    rides = pd.DataFrame({"actual": rows["count"].where(expected > 0, 0), "expected": expected})
+    totals = rides.groupby(wall_clock(rows["datetime"])).sum()
+    times = pd.DatetimeIndex(target["datetime"].iloc[len(cut_before(target, since)) :].unique())
+    return _judge_days(totals, times) if is_daily(features["datetime"]) else _judge_hours(totals, times)
+
+
+def flag_suspect(target: pd.DataFrame, soundness: Soundness) -> pd.DataFrame:
+    """The same Counts or Target, with SUSPECT on the unsound period. Other flags stay, but DEAD, which fits ignore."""
+    if soundness.sound:
+        return target
+    flag = target["flag"].cat.set_categories([flag.value for flag in CountFlag])
+    suspect = target["datetime"].isin(soundness.strange) & flag.isin([CountFlag.NONE.value, CountFlag.DEAD.value])
+    return target.assign(flag=flag.mask(suspect, CountFlag.SUSPECT.value))
+
+
+def _select_rows(target: pd.DataFrame, since: pd.Timestamp) -> pd.DataFrame:
+    rows = target.iloc[len(cut_before(target, since)) :]
+    wanted = rows["flag"] == CountFlag.NONE
+    if "station" in rows and len(rows) > MAX_ROWS:
+        rides = rows["count"].where(wanted, 0).groupby(rows["station"]).sum()
+        wanted &= rows["station"].isin(rides.nlargest(max(MIN_STATIONS, len(rides) * MAX_ROWS // len(rows))).index)
+    return rows[wanted].reset_index(drop=True)
+
+
+def _judge_hours(totals: pd.DataFrame, times: pd.DatetimeIndex) -> Soundness:
+    spans = list(_cut_spans(totals))
+    if not spans:
+        return Soundness(True, "the new counts are too few to show a daily shape")
+    periods = [period for period in _find_strange_periods(spans) if _is_unsound(period, spans[-1])]
+    if not periods:
+        likeness = np.median([span.correlation for span in spans])
+        return Soundness(True, f"the new counts have the daily shape that the champion expects ({_quote(likeness)})")
+    dates = times.tz_localize(None).normalize()
+    inside = np.zeros(len(times), bool)
+    for period in periods:
+        # Hours at the end that were too few to judge go with the days before them.
+        inside |= (dates >= period[0].first) & ((dates <= period[-1].last) | (period[-1] is spans[-1]))
+    strange = [span for period in periods for span in period]
+    likeness = np.median([span.correlation for span in strange])
+    reason = f"{_name_counts(times[inside])} lack the daily shape that the champion expects ({_quote(likeness)})"
+    shifts = [span.shift_hours for span in strange if span.shift_hours]
+    if len(shifts) > len(strange) / 2:
+        hours = np.bincount(shifts).argmax()
+        reason += f"; they look shifted by about {min(hours, HOURS_A_DAY - hours)} hours"
+    return Soundness(False, reason, times[inside])
+
+
+def _cut_spans(totals: pd.DataFrame) -> Iterator[_Span]:
+    clock = pd.DatetimeIndex(totals.index)
+    places, dates = pd.factorize(clock.normalize(), sort=True)
+    days = np.zeros((len(dates), HOURS_A_DAY, 2))
+    days[places, clock.hour] = totals[["actual", "expected"]].to_numpy()
+    start = 0
+    for end in range(len(days)):
+        actual, expected = days[start : end + 1].sum(axis=0).T
+        seen = expected > 0
+        if seen.sum() < MIN_HOURS or np.sqrt(expected[seen] * actual.sum() / expected.sum()).var() < MIN_SIGNAL:
+            continue
+        actual, expected = np.sqrt(actual), np.sqrt(expected)
+        correlation, shift = _correlate(actual[seen], expected[seen]), 0
+        if correlation < MIN_CORRELATION and seen.sum() >= HOURS_A_DAY - 2:  # Only a whole day can be turned.
+            turned = [_correlate(actual[seen], np.roll(expected, hours)[seen]) for hours in range(HOURS_A_DAY)]
+            shift = int(np.argmax(turned)) if max(turned) >= SHIFTED_CORRELATION else 0
+        yield _Span(dates[start], dates[end], correlation, shift)
+        start = end + 1
+
+
+def _find_strange_periods(spans: list[_Span]) -> list[list[_Span]]:
+    places = np.flatnonzero([span.correlation < MIN_CORRELATION for span in spans])
+    runs = np.split(places, np.flatnonzero(np.diff(places) > MAX_LULL_SPANS + 1) + 1)
+    return [[spans[place] for place in run] for run in runs if len(run)]
+
+
+def _is_unsound(period: list[_Span], newest: _Span) -> bool:
+    if period[-1] is newest:
+        return len(period) >= MIN_STRANGE_SPANS_AT_END or newest.shift_hours > 0
+    return len(period) >= MIN_STRANGE_SPANS
+
+
+def _judge_days(totals: pd.DataFrame, times: pd.DatetimeIndex) -> Soundness:
+    """Changes from one day to the next follow the weekday and the weather, and a new level is only one of them."""
+    latest = totals[totals["actual"] > 0].tail(DAILY_WINDOW_DAYS)
+    actual, expected = np.diff(np.log1p(latest[["actual", "expected"]].to_numpy()), axis=0).T
+    if len(actual) < MIN_DAILY_CHANGES:
+        return Soundness(True, "the new days are too few to show a shape")
+    counting_noise = np.sqrt(2 / latest["actual"].median())
+    if expected.std() < max(MIN_DAILY_SWING, 2 * counting_noise):
+        return Soundness(True, "the champion expects the new days to be too much alike to show a shape")
+    likeness = _correlate(actual, expected)
+    if likeness >= MIN_DAILY_CORRELATION:
+        return Soundness(True, f"the new days rise and fall as the champion expects ({_quote(likeness)})")
+    strange = times[times.tz_localize(None) >= latest.index[0]]
+    reason = f"{_name_counts(strange)} do not rise and fall as the champion expects ({_quote(likeness)})"
+    return Soundness(False, reason, strange)
+
+
+def _correlate(actual: np.ndarray, expected: np.ndarray) -> float:
+    """Zero for counts that never change."""
+    return float(np.corrcoef(actual, expected)[0, 1]) if np.ptp(actual) and np.ptp(expected) else 0.0
+
+
+def _name_counts(times: pd.DatetimeIndex) -> str:
+    first, last = times[0].date(), times[-1].date()
+    return f"the counts of {first}" if first == last else f"the counts from {first} to {last}"
+
+
+def _quote(correlation: float | np.floating) -> str:
+    return f"correlation {correlation:.2f}"
