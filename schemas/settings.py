@@ -107,7 +107,7 @@ class StudySettings(Part):
 class OperationSettings(Part):
     expected_delay_days: float = Field(7, ge=0, description="How old the newest count may be before it is stale.")
     alert_urls: tuple[SecretStr, ...] = Field((), description="Where alerts go: webhook, Slack or e-mail URLs.")
-    keep_runs: int = Field(60, ge=1, description="How many runs keep their logs, tables and report.")
+    keep_runs: int = Field(30, ge=1, description="How many runs keep their logs, tables and report.")
     keep_models: int = Field(8, ge=2, description="How many model versions are kept.")
     timeout_minutes: float = Field(120, gt=0, description="How long one stage may take.")
     workers: int | None = Field(None, ge=1, description="How many cores to use. Unset: all.")
@@ -115,9 +115,11 @@ class OperationSettings(Part):
     port: int = Field(4200, ge=1, le=65535, description="The port on which `bikecast serve` listens.")
 
 
-class Settings(
-    OperationSettings, BacktestSettings, ModelSettings, PeriodSettings, CalendarSettings, ServiceSettings, InputSettings
-):
+class TrainingSettings(ModelSettings, PeriodSettings, CalendarSettings, InputSettings):
+    """What a model version keeps of the settings. It holds no secret and no path."""
+
+
+class Settings(OperationSettings, BacktestSettings, ServiceSettings, TrainingSettings):
     """All that `bikecast.toml` may hold."""
 
     history: tuple[Path, ...] = Field((), description="Files, folders or globs of counts or trips.")

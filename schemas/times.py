@@ -4,6 +4,8 @@ With a time zone, times are instants that carry the zone. With none, they are wa
 all local midnights is daily; any other is hourly.
 """
 
+from datetime import datetime
+
 import pandas as pd
 
 HOUR = pd.Timedelta(hours=1)
@@ -29,6 +31,18 @@ def is_daily(times: pd.Series) -> bool:
 def localize(clock: pd.DatetimeIndex, zone: object) -> pd.DatetimeIndex:
     """Wall-clock times as instants: a repeated hour is its first instant, a skipped one the next valid hour."""
     return clock.tz_localize(zone, ambiguous=[True] * len(clock), nonexistent="shift_forward")  # type: ignore
+
+
+def align(time: datetime, zone: str | None) -> pd.Timestamp:
+    """A time as the tables of a history in `zone` hold it.
+
+    >>> align(datetime.fromisoformat("2024-07-01T06:00+00:00"), "Europe/Berlin").hour
+    8
+    """
+    stamp = pd.Timestamp(time).as_unit("us")
+    if stamp.tz is None:
+        return localize(pd.DatetimeIndex([stamp]), zone)[0]
+    return stamp.tz_convert(zone) if zone else stamp.tz_localize(None)
 
 
 def midnight(time: pd.Timestamp, days_later: int = 0) -> pd.Timestamp:

@@ -1,0 +1,62 @@
+"""Alerts, sent through Prefect's notification blocks: once for each event and URL, and again only if sending failed."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from pydantic import SecretStr
+
+from ..schemas.records import Record
+from ..store.files import digest_text, read_record, write_record
+from ..store.workspace import Workspace
+
+RETRY_SECONDS = 3 * 86_400  # An alert that could not be sent for so long is no news any more.
+
+
+class Alert(Record):
+    kind: str  # failed, crashed, refused, stale or live_error
+    event: str  # What makes it this event and no other, such as a run's id.
+    subject: str
+    body: str
+
+
+class Outgoing(Record):
+    alert: Alert
+    raised: float
+    waiting: tuple[str, ...]  # A digest of each URL that has not had it yet.
+
+
+def send_alerts(workspace: Workspace, alerts: Sequence[Alert], urls: Sequence[SecretStr]) -> Iterator[str]:
+    """Send these alerts and any that are still waiting. Yields a line for the log on each attempt."""
+    by_digest = {digest_text(url.get_secret_value()): url for url in urls}
+    for alert in alerts if urls else ():
+        path = workspace.alerts / f"{alert.kind}-{digest_text(alert.event)}.json"
+        if not path.exists():
+            write_record(path, Outgoing(alert=alert, raised=time.time(), waiting=tuple(by_digest)))
+    for path in workspace.alerts.glob("[!.]*.json") if urls else ():
+        if time.time() - path.stat().st_mtime > RETRY_SECONDS or not (outgoing := read_record(path, Outgoing)):
+            continue
+        for place, (digest, url) in enumerate(by_digest.items(), 1):
+            if digest not in outgoing.waiting:
+                continue
+            try:
+                _notify(url, outgoing.alert)
+            except Exception as error:  # Its text may hold the URL, which is a secret.
+                cause = getattr(getattr(error, "response", None), "status_code", type(error).__name__)
+                yield f"alert “{outgoing.alert.subject}” did not reach URL {place} ({cause}); the next run tries again"
+                continue
+            outgoing = outgoing.model_copy(update={"waiting": tuple(set(outgoing.waiting) - {digest})})
+            write_record(path, outgoing)
+            yield f"alert “{outgoing.alert.subject}” sent to URL {place}"
+
+
+def _notify(url: SecretStr, alert: Alert) -> None:
+    from prefect.blocks.notifications import AppriseNotificationBlock, CustomWebhookNotificationBlock
+
+    address = url.get_secret_value()
+    if address.startswith(("http://", "https://")) and not address.startswith("https://hooks.slack.com/"):
+        message = {"kind": alert.kind, "subject": "{{subject}}", "body": "{{body}}", "text": "{{subject}}\n{{body}}"}
+        block = CustomWebhookNotificationBlock(name="bikecast", url=address, json_data=message)
+    else:
+        block = AppriseNotificationBlock(url=url, notify_type="warning")
+    with block.raise_on_failure():
+        block.notify(alert.body, alert.subject)  # pyright: ignore[reportUnusedCoroutine]

@@ -1,0 +1,140 @@
+"""Which Prefect server records a run: the user's own, the one that `serve` runs, or one started for the occasion."""
+
+import logging
+import os
+import secrets
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..schemas.records import Record
+from ..store.files import read_record, replacing
+from ..store.workspace import Workspace
+from .defaults import keep_private, list_client_variables, list_server_variables
+
+USER = "bikecast"
+progress = logging.getLogger("bikecast.progress")
+
+
+class Served(Record):
+    address: str
+
+
+@dataclass
+class Server:
+    """A workspace's own server. Asking for its address waits until it answers."""
+
+    workspace: Workspace
+    source: "subprocess.Popen[str] | Served"
+
+    @cached_property
+    def address(self) -> str:
+        if isinstance(self.source, Served):
+            return self.source.address
+        for line in self.source.stdout or ():
+            if line.startswith("http://"):
+                return line.strip()
+        log = self.workspace.prefect / "server.log"
+        cause = log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
+        raise RuntimeError(f"The Prefect server did not start: {cause} (more in {log})")
+
+    @property
+    def lasts(self) -> bool:
+        """Whether it outlives this process."""
+        return isinstance(self.source, Served)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return list_client_variables(self.workspace, f"{self.address}/api", read_password(self.workspace))
+
+
+def has_own_server() -> bool:
+    """Whether the user's environment or Prefect profile names an API."""
+    keep_private()
+    from prefect.settings import get_current_settings
+
+    return bool(get_current_settings().api.url)
+
+
+def find_served(workspace: Workspace) -> Server | None:
+    """The server that `serve` runs for this workspace, if it is running."""
+    served = read_record(workspace.prefect / "served.json", Served)
+    if not served:
+        return None
+    try:
+        with workspace.lock("server").acquire(timeout=0):
+            return None
+    except TimeoutError:
+        return Server(workspace, served)
+
+
+@contextmanager
+def reach_server(workspace: Workspace) -> Iterator[Server | None]:
+    """The workspace's server, or None where the user has their own. It may still be starting."""
+    if has_own_server():
+        yield None
+        return
+    with take_server(workspace, port=0, full=False) as server:
+        yield server
+
+
+@contextmanager
+def take_server(workspace: Workspace, port: int, full: bool) -> Iterator[Server]:
+    """Start the workspace's server, after any other run's has ended; or join the one that `serve` runs.
+
+    A full server has the UI and fires schedules.
+    """
+    lock, waited = workspace.lock("server"), False
+    while not (served := find_served(workspace)):
+        try:
+            lock.acquire(timeout=0.5)
+            break
+        except TimeoutError:
+            if not waited:
+                progress.info("Waiting for another run in this workspace to end")
+            waited = True
+    if served:
+        yield served
+        return
+    try:
+        with _start(workspace, port, full) as process:
+            yield Server(workspace, process)
+    finally:
+        lock.release()
+
+
+def read_password(workspace: Workspace) -> str:
+    """`user:password`, as Prefect takes it."""
+    return (workspace.prefect / "password").read_text().strip()
+
+
+@contextmanager
+def _start(workspace: Workspace, port: int, full: bool) -> Iterator["subprocess.Popen[str]"]:
+    home = workspace.prefect
+    home.mkdir(mode=0o700, exist_ok=True)
+    (home / "served.json").unlink(missing_ok=True)
+    if not (home / "password").exists():
+        with replacing(home / "password") as draft:
+            draft.touch(0o600)
+            draft.write_text(f"{USER}:{secrets.token_urlsafe(18)}\n")
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    with (home / "server.log").open("w") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "bikecast.runtime.server_main", str(port), "full" if full else "brief"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+            cwd=home,
+            env=inherited | list_server_variables(workspace, read_password(workspace)),
+            start_new_session=True,  # Ctrl-C must not end it before the run has recorded how it ended.
+        )
+    with process:
+        try:
+            yield process
+        finally:
+            (home / "served.json").unlink(missing_ok=True)
+            process.kill()

@@ -1,0 +1,112 @@
+"""A run from start to end: take the lock, recover, record, and commit all changes together or none."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from prefect.context import FlowRunContext
+from threadpoolctl import threadpool_limits
+
+from ..schemas.config import find_config, load_settings
+from ..schemas.errors import InputError
+from ..schemas.settings import Settings
+from ..store.journal import Changes, settle
+from ..store.retention import prune
+from ..store.runs import RunRecord, locate_run
+from ..store.shelf import Shelf
+from ..store.workspace import Workspace
+from .alerts import send_alerts
+from .api import list_secrets
+from .logbook import Logbook
+from .recovery import describe_failure, recover
+from .run import RUN, Run
+from .server import progress
+
+
+@contextmanager
+def open_run(config: str | Path | None, given: Mapping[str, Any], trial: bool = False) -> Iterator[Run]:
+    """Use inside a flow. `given` holds the settings that its parameters set."""
+    context = FlowRunContext.get()
+    if not (context and context.flow and context.flow_run):
+        raise RuntimeError("A bikecast run must start inside a Prefect flow.")
+    path = find_config(config)
+    settings, fault = _load(path, given)
+    workspace = Workspace.create(settings.workspace)
+    with ExitStack() as stack:
+        stack.enter_context(_hold_lock(workspace))
+        earlier = recover(workspace)
+        started = datetime.now(UTC)
+        record = RunRecord(run_id=str(context.flow_run.id), flow=context.flow.name, started=started, trial=trial)
+        secrets = [secret.get_secret_value() for secret in (*settings.alert_urls, settings.weather_api_key) if secret]
+        logbook = Logbook(locate_run(workspace, record), secrets + list_secrets())
+        run = Run(workspace, settings, bool(path), record, logbook, Shelf(workspace), Changes(workspace))
+        run.save()
+        stack.enter_context(logbook.listening())
+        stack.enter_context(threadpool_limits(1))
+        stack.callback(RUN.reset, RUN.set(run))
+        run.log(*send_alerts(workspace, earlier, settings.alert_urls) if earlier else ())
+        try:
+            if fault:
+                raise fault
+            yield run
+            _complete(run)
+        except BaseException as error:
+            _fail(run, error)
+            raise
+        with suppress(OSError):  # The run has taken effect, and no tidying may make it look as if it had not.
+            run.log(*send_alerts(workspace, run.alerts, settings.alert_urls))
+            prune(workspace, settings.keep_runs, settings.keep_models)
+
+
+def _load(config: Path | None, given: Mapping[str, Any]) -> tuple[Settings, InputError | None]:
+    """Faulty settings still give a run with a record and an alert, if they say where those go."""
+    try:
+        return load_settings(config, given), None
+    except InputError as fault:
+        return load_settings(config, given, only=("workspace", "alert_urls")), fault
+
+
+@contextmanager
+def _hold_lock(workspace: Workspace) -> Iterator[None]:
+    lock = workspace.lock()
+    try:
+        lock.acquire(timeout=1)
+    except TimeoutError:
+        progress.info("Waiting for another run in this workspace to end")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _complete(run: Run) -> None:
+    run.record.state, run.record.seconds = "Completed", _measure(run)
+    run.changes.write(locate_run(run.workspace, run.record) / "run.json", run.record)
+    run.changes.commit()
+
+
+def _fail(run: Run, error: BaseException) -> None:
+    record = run.record
+    with suppress(OSError):
+        if settle(run.workspace):  # The signal came after the commit.
+            return
+    record.seconds, record.bad_input = _measure(run), isinstance(error, InputError)
+    record.promoted = record.version = None
+    record.outputs = {name: path for name, path in record.outputs.items() if path.startswith("tables/")}
+    if isinstance(error, Exception):
+        record.state = "Failed"
+        record.error = run.logbook.redact(str(error) if record.bad_input else f"{type(error).__name__}: {error}")
+    else:
+        record.state, record.error = "Crashed", "The run was stopped by a signal."
+    run.log(record.error, level="ERROR")
+    with suppress(OSError):
+        run.save()
+    if not record.trial:
+        run.log(*send_alerts(run.workspace, [describe_failure(record)], run.settings.alert_urls))
+
+
+def _measure(run: Run) -> float:
+    return round((datetime.now(UTC) - run.record.started).total_seconds(), 3)

@@ -1,0 +1,99 @@
+"""Settings from their three sources: arguments beat `BIKECAST_*` variables, which beat `bikecast.toml`."""
+
+import difflib
+import json
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_origin
+
+from pydantic import ValidationError
+
+from .errors import InputError
+from .settings import Part, Settings
+
+CONFIG_NAME = "bikecast.toml"
+PREFIX = "BIKECAST_"
+SECRETS = ("alert_urls", "weather_api_key")
+P = TypeVar("P", bound=Part)
+
+
+def find_config(given: str | Path | None) -> Path | None:
+    """The settings file: the one named, or else `bikecast.toml` in the current folder, if there is one."""
+    named = given or os.environ.get(f"{PREFIX}CONFIG")
+    path = Path(named or CONFIG_NAME).expanduser().absolute()
+    if named and not path.is_file():
+        raise InputError(f"There is no settings file {path}. `bikecast init` writes one.")
+    return path if path.is_file() else None
+
+
+def load_settings(config: Path | None, given: Mapping[str, Any], only: tuple[str, ...] | None = None) -> Settings:
+    """Settings with absolute paths. Those in the file are taken from its folder. A value of None is not given.
+
+    With `only`, other settings are neither read nor checked, so that a mistake in one does not hide the logs.
+    """
+    folder = config.parent if config else Path.cwd()
+    layers = (
+        (f"in {config}", folder, _read_file(config) if config else {}),
+        (f"in a {PREFIX}* variable", Path.cwd(), _read_variables()),
+        ("as given", Path.cwd(), {name: value for name, value in given.items() if value is not None}),
+    )
+    merged: dict[str, Any] = {"workspace": folder / Settings().workspace}
+    for where, base, values in layers:
+        values = {name: _as_list(name, value) for name, value in values.items() if only is None or name in only}
+        layer = check_settings(Settings, values, where)
+        for name in values:
+            value = _anchor(getattr(layer, name), base)
+            merged[name] = merged.get(name, {}) | value if isinstance(value, dict) else value
+    settings = Settings(**merged)
+    if (settings.latitude is None) != (settings.longitude is None):
+        raise InputError("The settings `latitude` and `longitude` go together: give both, or neither.")
+    return settings
+
+
+def check_settings(kind: type[P], values: Mapping[str, Any], where: str) -> P:
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        raise InputError("\n".join(_explain(kind, fault, where) for fault in error.errors()[:5])) from None
+
+
+def _explain(kind: type[Part], fault: Mapping[str, Any], where: str) -> str:
+    name = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        close = difflib.get_close_matches(name, kind.model_fields, n=1)
+        return f"Unknown setting `{name}` {where}." + (f" Did you mean `{close[0]}`?" if close else "")
+    value = "" if fault["loc"][0] in SECRETS or fault["type"] == "missing" else f" = {fault['input']!r}"
+    return f"The setting `{name}`{value} {where} is not valid: {fault['msg'].removeprefix('Value error, ')}."
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+
+
+def _read_variables() -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for variable, text in os.environ.items():
+        if variable.startswith(PREFIX) and variable != f"{PREFIX}CONFIG" and text:
+            try:
+                values[variable.removeprefix(PREFIX).lower()] = json.loads(text) if text[0] in "[{" else text
+            except json.JSONDecodeError as error:
+                raise InputError(f"{variable} starts like JSON, but is not: {error.msg}.") from None
+    return values
+
+
+def _as_list(name: str, value: Any) -> Any:
+    """One item may stand for a list of one."""
+    field = Settings.model_fields.get(name)
+    is_list = field is not None and get_origin(field.annotation) is tuple
+    return [value] if is_list and not isinstance(value, list | tuple) else value
+
+
+def _anchor(value: Any, folder: Path) -> Any:
+    if isinstance(value, tuple):
+        return tuple(_anchor(item, folder) for item in value)
+    return folder / value.expanduser() if isinstance(value, Path) else value

@@ -1,0 +1,20 @@
+"""Fitted estimators as skops files, which run no code when they are loaded."""
+
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED
+
+# Only these modules' classes, beside those that skops itself trusts, may be built from a file.
+TRUSTED = ("bikecast.forecasting.", "bikecast.schemas.", "sklearn.tree._tree.Tree")
+
+
+def save_estimator(estimator: object, path: Path) -> None:
+    from skops.io import dump  # Importing it imports all of scikit-learn, which a cached run never needs.
+
+    dump(estimator, path, compression=ZIP_DEFLATED, compresslevel=1)
+
+
+def load_estimator(path: Path) -> Any:
+    from skops.io import get_untrusted_types, load
+
+    return load(path, trusted=[name for name in get_untrusted_types(file=path) if name.startswith(TRUSTED)])

@@ -1,0 +1,76 @@
+"""Files that are whole or absent, and known by their content."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel
+
+DIGEST_LENGTH = 32  # Hex digits of SHA-256.
+R = TypeVar("R", bound=BaseModel)
+S = TypeVar("S")
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file in the workspace. The path is relative, so that the workspace can be moved."""
+
+    path: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class Table(Stored, Generic[S]):
+    """A Parquet file in the workspace, and the name of its schema."""
+
+    schema: str
+
+
+def digest_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:DIGEST_LENGTH]
+
+
+def digest_text(text: str | bytes) -> str:
+    return hashlib.sha256(text.encode() if isinstance(text, str) else text).hexdigest()[:DIGEST_LENGTH]
+
+
+def name_draft(path: Path) -> Path:
+    """A hidden neighbour, from which a rename cannot cross file systems."""
+    return path.with_name(f".{uuid.uuid4().hex[:12]}.{path.name}")
+
+
+def flush_to_disk(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Where to write a file that replaces `path` once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = name_draft(path)
+    try:
+        yield draft
+        flush_to_disk(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_record(path: Path, record: BaseModel) -> None:
+    with replacing(path) as draft:
+        draft.write_text(record.model_dump_json(indent=2), "utf-8")
+
+
+def read_record(path: Path, kind: type[R]) -> R | None:
+    """The record, or None if it is absent or damaged."""
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None

@@ -1,0 +1,139 @@
+"""Model versions, and which of them is the champion."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..schemas.errors import InputError
+from ..schemas.records import Metrics, Record, Verdict
+from ..schemas.settings import Params, TrainingSettings
+from .files import Stored, Table, read_record, write_record
+from .journal import Changes
+from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from ..schemas.tables import Counts, Scores, Stations, Weather
+else:
+    Counts = Scores = Stations = Weather = Any  # The look-up commands must not wait for pandas.
+
+HISTORY_TABLES = ("counts", "weather", "stations")
+
+
+@dataclass(frozen=True)
+class History:
+    """Counts and weather as they were read, before any repair."""
+
+    counts: Table[Counts]
+    weather: Table[Weather]
+    stations: Table[Stations]
+    start: datetime
+    end: datetime  # Of the last step.
+    zone: str | None
+    daily: bool
+
+
+@dataclass(frozen=True)
+class Model:
+    """A fitted estimator, and all that it takes to fit it again."""
+
+    file: Stored
+    params: Params
+    settings: TrainingSettings
+    history: History
+    scores: Table[Scores]
+    metrics: Metrics | None
+
+
+class Version(Record):
+    number: int
+    lineage: int  # The first version that was trained on this system's history.
+    created: datetime
+    run_id: str
+    fingerprint: str  # Equal for equal data, settings, code and libraries.
+    inputs: dict[str, str]  # The digest of each file that was read.
+    verdict: Verdict
+    model: Model
+
+
+class Champion(Record):
+    version: int
+    earlier: tuple[int, ...] = ()  # The champions before it, newest first.
+
+
+class Recent(Record):
+    """The newest history that a forecast was made from, for a `predict` that is given none."""
+
+    version: int
+    history: History
+
+
+def locate_version(workspace: Workspace, number: int) -> Path:
+    return workspace.models / f"{number:04}"
+
+
+def list_versions(workspace: Workspace) -> list[Version]:
+    """Oldest first."""
+    found = (read_record(path, Version) for path in workspace.models.glob("*/version.json"))
+    return sorted(filter(None, found), key=lambda version: version.number)
+
+
+def next_number(workspace: Workspace) -> int:
+    return 1 + max((int(path.name) for path in workspace.models.glob("*") if path.name.isdigit()), default=0)
+
+
+def read_pointer(workspace: Workspace) -> Champion | None:
+    return read_record(workspace.models / "champion.json", Champion)
+
+
+def read_champion(workspace: Workspace) -> Version | None:
+    pointer = read_pointer(workspace)
+    return pointer and read_record(locate_version(workspace, pointer.version) / "version.json", Version)
+
+
+def keep_version(workspace: Workspace, changes: Changes, version: Version) -> None:
+    """Give a version copies of its own files, and make it the champion if it was promoted."""
+    folder, model, history = locate_version(workspace, version.number), version.model, version.model.history
+    tables = {name: changes.copy(getattr(history, name), folder / f"{name}.parquet") for name in HISTORY_TABLES}
+    kept = replace(
+        model,
+        file=changes.copy(model.file, folder / "model.skops"),
+        scores=changes.copy(model.scores, folder / "scores.parquet"),
+        history=replace(history, **tables),
+    )
+    changes.write(folder / "version.json", version.model_copy(update={"model": kept}))
+    if version.verdict.promoted:
+        pointer = read_pointer(workspace)
+        earlier = (pointer.version, *pointer.earlier) if pointer else ()
+        still_kept = tuple(number for number in earlier if locate_version(workspace, number).exists())
+        changes.write(workspace.models / "champion.json", Champion(version=version.number, earlier=still_kept))
+
+
+def roll_back(workspace: Workspace, number: int | None) -> Version:
+    """Make a version the champion: by default the champion before this one."""
+    pointer, versions = read_pointer(workspace), {version.number: version for version in list_versions(workspace)}
+    earlier = [known for known in pointer.earlier if known in versions] if pointer else []
+    if number is None and not earlier:
+        raise InputError("There is no earlier champion to go back to. `bikecast models` lists the versions.")
+    number = earlier[0] if number is None else number
+    if number not in versions:
+        raise InputError(f"There is no version {number}. Kept versions: {', '.join(map(str, versions)) or 'none'}.")
+    before = tuple(known for known in (pointer.version if pointer else number, *earlier) if known < number)
+    write_record(workspace.models / "champion.json", Champion(version=number, earlier=before))
+    locate_recent(workspace).unlink(missing_ok=True)
+    return versions[number]
+
+
+def locate_recent(workspace: Workspace) -> Path:
+    return workspace.models / "recent.json"
+
+
+def read_recent(workspace: Workspace, champion: Version) -> History | None:
+    recent = read_record(locate_recent(workspace), Recent)
+    if not recent or recent.version != champion.number:
+        return None
+    return recent.history if is_whole(workspace, recent.history) else None
+
+
+def is_whole(workspace: Workspace, history: History) -> bool:
+    return all(workspace.is_intact(getattr(history, name)) for name in HISTORY_TABLES)

@@ -1,0 +1,124 @@
+"""The record and the log of each run. Neither needs pandas, Prefect or a server to read."""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from ..schemas.errors import InputError
+from ..schemas.records import Metrics, Record
+from ..schemas.settings import Params
+from .files import read_record
+from .workspace import Workspace
+
+State = Literal["Running", "Completed", "Cached", "Failed", "Crashed", "Cancelled"]
+
+
+class TaskRecord(Record):
+    name: str
+    state: State
+    seconds: float
+
+
+class RunRecord(BaseModel):
+    """What a flow returns, and what `--json` prints."""
+
+    run_id: str
+    flow: str
+    state: State = "Running"
+    started: datetime
+    seconds: float | None = None
+    trial: bool = False  # Whether it ran with `--no-publish`.
+    tasks: list[TaskRecord] = []
+    outputs: dict[str, str] = {}  # Relative to the workspace on disk, absolute when handed to the user.
+    metrics: Metrics | None = None
+    baseline: Metrics | None = None  # Of "same hour last week", on the same rows.
+    params: Params | None = None
+    promoted: bool | None = None
+    verdict: str | None = None
+    version: int | None = None  # The model that was trained, or else the one that forecast.
+    accuracy: float | None = None
+    cv_accuracy: float | None = None
+    attention: list[str] = []
+    error: str | None = None
+    bad_input: bool = False
+
+    def anchored(self, workspace: Workspace) -> "RunRecord":
+        outputs = {name: str(workspace.root / path) for name, path in self.outputs.items()}
+        return self.model_copy(update={"outputs": outputs})
+
+
+class Line(Record):
+    time: datetime
+    level: str
+    task: str | None
+    message: str
+    chatter: bool = False  # Whether Prefect or a library wrote it.
+
+
+def locate_run(workspace: Workspace, run: RunRecord) -> Path:
+    return workspace.runs / f"{run.started.astimezone(UTC):%Y%m%dT%H%M%S.%f}-{run.run_id}"
+
+
+def list_run_folders(workspace: Workspace) -> list[Path]:
+    """Newest first."""
+    return sorted(workspace.runs.glob("2*"), key=lambda path: path.name, reverse=True)
+
+
+def list_runs(workspace: Workspace) -> Iterator[RunRecord]:
+    """Newest first, and read as they are asked for."""
+    for folder in list_run_folders(workspace):
+        if run := read_record(folder / "run.json", RunRecord):
+            yield run
+
+
+def look_at_runs(workspace: Workspace) -> Iterator[RunRecord]:
+    """The runs, for one who does not hold the lock: a run that says Running while nobody holds it has crashed."""
+    for place, run in enumerate(list_runs(workspace)):
+        if run.state == "Running" and (place or not is_busy(workspace)):
+            run = read_record(locate_run(workspace, run) / "run.json", RunRecord) or run  # It may just have ended.
+            yield mark_crashed(run) if run.state == "Running" else run
+        else:
+            yield run
+
+
+def mark_crashed(run: RunRecord) -> RunRecord:
+    tasks = [task.model_copy(update={"state": "Crashed"}) if task.state == "Running" else task for task in run.tasks]
+    error = "The process was killed, or the machine went down."
+    return run.model_copy(update={"state": "Crashed", "tasks": tasks, "error": error})
+
+
+def is_busy(workspace: Workspace) -> bool:
+    try:
+        with workspace.lock().acquire(timeout=0):
+            return False
+    except TimeoutError:
+        return True
+
+
+def find_run(workspace: Workspace, start_of_id: str | None) -> RunRecord:
+    """The newest run, or the newest whose id starts so."""
+    for folder in list_run_folders(workspace):
+        wanted = folder.name.partition("-")[2].startswith(start_of_id or "")
+        if wanted and (run := read_record(folder / "run.json", RunRecord)):
+            return run
+    if start_of_id:
+        raise InputError(f"No run in {workspace.root} has an id that starts with {start_of_id}. See `bikecast runs`.")
+    raise InputError(f"There is no run in {workspace.root} yet. Start with `bikecast run`, or name a --workspace.")
+
+
+def append_line(folder: Path, line: Line) -> None:
+    with (folder / "log.jsonl").open("a", encoding="utf-8") as file:
+        file.write(line.model_dump_json() + "\n")
+
+
+def read_lines(workspace: Workspace, run: RunRecord) -> Iterator[Line]:
+    path = locate_run(workspace, run) / "log.jsonl"
+    for text in path.read_bytes().splitlines() if path.exists() else ():
+        try:
+            yield Line(**json.loads(text))
+        except ValueError:  # The last line of a run that was killed.
+            continue
