@@ -17,7 +17,7 @@ HOURS_A_DAY = 24
 def find_cells(times: pd.Series, slots: int) -> np.ndarray:
     """Each time's slot, counted from 1970. The two instants of a repeated autumn hour share one."""
     # A panel repeats each time for every station, and converting between zones is slow.
-    instants = times.values
+    instants = times.to_numpy(f"datetime64[{times.dt.unit}]")
     starts = np.flatnonzero(np.r_[True, instants[1:] != instants[:-1]][: len(times)])
     hours = wall_clock(times.iloc[starts]).to_numpy().astype("datetime64[h]").astype(np.int32)
     return (hours // (HOURS_A_DAY // slots)).repeat(np.diff(starts, append=len(times)))
@@ -84,8 +84,13 @@ def mark_usable(table: pd.DataFrame) -> np.ndarray:
     return table["flag"].isin([CountFlag.NONE.value, CountFlag.DEAD.value]).to_numpy()
 
 
-def build_panel(table: pd.DataFrame, slots: int) -> Panel:
+def build_panel(table: pd.DataFrame, slots: int, max_days: int | None = None) -> Panel:
+    """With `max_days`, only that many days, up to the last one that has a usable count."""
     cells, places, stations = locate_counts(table, slots)
-    grid = Grid.around(cells, slots)
-    counts = np.where(mark_usable(table), table["count"].to_numpy(np.float32), np.nan)
+    usable = mark_usable(table)
+    grid = Grid.around(cells, slots) if len(cells) else Grid(0, 1, slots)
+    if max_days and usable.any():
+        grid = Grid.around(cells[usable], slots)
+        grid = grid.widen(min(max_days - grid.days, 0), 0)
+    counts = np.where(usable, table["count"].to_numpy(np.float32), np.nan)
     return Panel(grid, stations, grid.lay_out(cells, places, len(stations), counts))

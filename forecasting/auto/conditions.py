@@ -9,35 +9,13 @@ from ...schemas.columns import AREA, WEATHER
 from ..daykinds import DayKind
 from ..features import area_rows
 from ..grid import Grid, find_cells, find_stations
+from .priors import USUAL_DAYS
 
 DAYS_A_YEAR = 365.25
 SATURDAY = 5
 WEEKDAY_OF_DAY_ZERO = 3  # 1 January 1970 was a Thursday.
 MAX_BRIDGED_HOURS = 3  # Weather changes little in so short a hole. The hour that a clock change skips is one.
-
-# For each kind of day: the usual change in log demand if it is a working day, the same if it is a day off, and how
-# far its daily profile is that of a day off if it is a working day, and if it is not. Rounded from the counts of
-# Seattle, Baden-Württemberg and Auckland against like days in the weeks around. A history's own days overrule them.
-USUAL_DAYS = {
-    DayKind.ORDINARY: (0.0, 0.0, 0.0, 1.0),
-    DayKind.HOLIDAY: (0.0, -0.05, 0.0, 1.0),
-    DayKind.MINOR_HOLIDAY: (0.0, 0.0, 0.0, 0.5),
-    DayKind.BEFORE_HOLIDAY: (0.0, 0.0, 0.0, 1.0),
-    DayKind.AFTER_HOLIDAY: (-0.08, 0.0, 0.0, 1.0),
-    DayKind.BRIDGE: (-0.1, 0.0, 0.25, 1.0),
-    DayKind.LONG_WEEKEND: (0.0, -0.05, 0.0, 1.0),
-    DayKind.THANKSGIVING: (0.0, -0.55, 0.0, 1.0),
-    DayKind.AFTER_THANKSGIVING: (-0.5, -0.3, 0.6, 0.8),
-    DayKind.BEFORE_CHRISTMAS: (-0.15, -0.2, 0.05, 1.0),
-    DayKind.CHRISTMAS_EVE_EVE: (-0.45, -0.25, 0.2, 1.0),
-    DayKind.CHRISTMAS_EVE: (-0.8, -0.65, 0.55, 1.0),
-    DayKind.CHRISTMAS: (-0.9, -0.9, 1.0, 1.0),
-    DayKind.BOXING_DAY: (-0.65, -0.7, 0.35, 1.0),
-    DayKind.BETWEEN_THE_YEARS: (-0.5, -0.3, 0.3, 1.0),
-    DayKind.NEW_YEARS_EVE: (-0.5, -0.4, 0.45, 1.0),
-    DayKind.NEW_YEAR: (-0.25, -0.25, 1.0, 1.0),
-    DayKind.EARLY_JANUARY: (-0.25, -0.25, 0.1, 1.0),
-}
+DAY_TYPES_RELATED = np.array([[1, 0.5], [0.5, 1]])  # What changes working days tends to change days off too.
 
 
 @dataclass(frozen=True)
@@ -52,6 +30,11 @@ class Conditions:
     off: np.ndarray  # From 0 on an ordinary working day to 1 on a day off.
     usual_change: np.ndarray  # In log demand, for this kind of day in other cities.
     readings: dict[str, np.ndarray]
+
+    @property
+    def day_types(self) -> np.ndarray:
+        """Two inputs: how far each day is a working day, and how far a day off."""
+        return np.array([1 - self.off, self.off], np.float32)
 
 
 def read_conditions(features: pd.DataFrame, grid: Grid, readings: list[str]) -> Conditions:
@@ -77,8 +60,8 @@ def read_conditions(features: pd.DataFrame, grid: Grid, readings: list[str]) -> 
         season=grid.day_numbers / DAYS_A_YEAR % 1,
         kind=kind,
         school_holiday=read_daily("school_holiday", 0),
-        off=usual[kind, 2 + day_off],
-        usual_change=usual[kind, day_off],
+        off=usual[kind, day_off, 0],
+        usual_change=usual[kind, day_off, 1],
         readings={name: _bridge_holes(lay_out(name)) if name in WEATHER else lay_out(name) for name in readings},
     )
 

@@ -1,84 +1,137 @@
 """The estimator of the `auto` recipe: the system's total, times each station's share, with a count's quantiles."""
 
-from typing import Self
+import hashlib
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
-from ...schemas.columns import CountFlag, ForecastFlag
+from ...schemas.columns import ForecastFlag
 from ...schemas.errors import InputError
+from ...schemas.tables import Prediction, empty
 from ...schemas.times import is_daily, localize
+from ..features import area_rows
 from ..forecaster import Forecaster, Outlook
 from ..grid import HOURS_A_DAY, Grid, Panel, build_panel, find_cells, find_stations
+from ..metrics import rank_importance
 from ..outages import assess_health, find_outages
-from .quantiles import summarise_counts
+from .demand import Demand, tabulate
 from .stations import StationModel
 from .system import LOOKBACK_DAYS, SystemModel
 from .total import estimate_total
 
-SEARCH_SPACE: dict[str, list] = {"agility": [1.0, 2.0], "weather_trust": [1.0, 0.5], "robustness": [1.5, 3.0]}
-SYSTEM_DAYS, STATION_DAYS = 800, 392
+SEARCH_SPACE = {"agility": [1.0, 2.0, 0.5], "weather_trust": [1.0, 0.5, 2.0], "tolerance": [1.5, 3.0]}
+SYSTEM_DAYS = 800  # Two of each season and holiday. Older counts cost time and add nothing.
+STATION_DAYS = 392  # A year, and the weeks that led up to this one a year ago.
+MIN_HOURS, MIN_DAYS = 48, 7  # Either will do: each hour of the day twice, or each day of the week once.
+SHORT_HISTORY_DAYS = 28  # With fewer, the weather's effects are mostly those of other cities.
+STAYS_DEAD = 0.6  # Each day that a counter has been dead takes this share off the chance that it works tomorrow.
+
+Factor = Annotated[float, Field(ge=0.01, le=100)]
 
 
 class DemandForecaster(Forecaster):
-    def __init__(self, agility: float = 1.0, weather_trust: float = 1.0, robustness: float = 1.5) -> None:
+    """Level, weekly pattern, holidays and weather, added up on the log scale. docs/method.md explains each term.
+
+    `agility` scales how fast the level and the daily profile may change, and `weather_trust` how far the weather's
+    effects may depart from the usual ones. A miss of more than `tolerance` times the median miss weighs less.
+    """
+
+    def __init__(self, agility: Factor = 1.0, weather_trust: Factor = 1.0, tolerance: Factor = 1.5) -> None:
         self.agility = agility
         self.weather_trust = weather_trust
-        self.robustness = robustness
+        self.tolerance = tolerance
 
     def fit(self, features: pd.DataFrame, target: pd.DataFrame) -> Self:
-        self.slots_ = slots = 1 if is_daily(features["datetime"]) else HOURS_A_DAY
-        if len(target) < (48 if slots > 1 else 7):
-            raise InputError("At least 48 hours or 7 days of counts are needed.")
-        panel = build_panel(target, slots)
-        days = min(panel.grid.days, SYSTEM_DAYS)
-        panel = Panel(panel.grid.widen(days - panel.grid.days, 0), panel.stations, panel.counts[-days:])
-        dead = find_outages(panel)
-        self.health_, self.stations_ = assess_health(panel, dead), panel.stations
-        counts = np.where(dead, np.nan, panel.counts)
-        total = estimate_total(counts)
-        self.system_ = SystemModel(self.agility, self.weather_trust, self.robustness)
-        self.system_.fit(features, panel.grid, total)
-        days = min(days, STATION_DAYS)
-        self.shares_ = None
-        if len(panel.stations) > 1:
-            e = self.system_.predict(features, panel.grid.widen(days - panel.grid.days, 0))
-            self.shares_ = StationModel().fit(features, panel.stations, e, total[-days:], counts[-days:])
-        return self
+        self.slots_ = 1 if is_daily(area_rows(features)["datetime"]) else HOURS_A_DAY
+        self.system_ = SystemModel(self.agility, self.weather_trust, self.tolerance)
+        return self._learn(features, build_panel(target, self.slots_, SYSTEM_DAYS), keep_weather=False)
 
     def refresh(self, features: pd.DataFrame, target: pd.DataFrame) -> Self:
-        return self.fit(features, target)
+        """Bring the level, the calendar's patterns and the stations up to date. The weather's effects stay."""
+        panel = build_panel(target, self.slots_, SYSTEM_DAYS)
+        return self if _digest(panel) == self.digest_ else self._learn(features, panel, keep_weather=True)
 
     def predict(self, features: pd.DataFrame, request: pd.DataFrame) -> pd.DataFrame:
-        cells = find_cells(request["datetime"], self.slots_)
-        grid = Grid.around(cells, self.slots_).widen(LOOKBACK_DAYS, 1)
-        e = self.system_.predict(features, grid)
-        at = cells - grid.first_cell
-        mean, dispersion, alive = e.mean.ravel()[at], e.dispersion.ravel()[at], np.ones(len(at))
-        if self.shares_:
-            place = find_stations(request["station"], self.stations_)
-            mean, own = (
-                v.reshape(-1, len(self.stations_))[at, place] for v in self.shares_.predict(features, self.stations_, e)
-            )
-            dispersion = dispersion + own
-            alive = (0.4**self.health_.dead_days * ~self.health_.closed)[place]
-        alive = alive * ~request["closed"].to_numpy()
-        flag = np.where(alive == 0, "closed", np.where(e.typical.ravel()[at], "typical_weather", ""))
-        return (
-            request.drop(columns="closed")
-            .reset_index(drop=True)
-            .assign(**summarise_counts(mean, dispersion, alive), flag=flag)
-        )
+        if request.empty:
+            return request.drop(columns="closed").join(empty(Prediction).drop(columns="datetime"))
+        return tabulate(request.drop(columns="closed"), self._describe(features, request)[0])
 
     def outlook(self, features: pd.DataFrame, request: pd.DataFrame) -> Outlook:
-        rows = self.predict(features, request)
-        times = rows["datetime"]
-        days = pd.Series(localize(pd.DatetimeIndex(times).tz_localize(None).normalize(), times.dt.tz), name="datetime")
+        if request.empty:
+            rows = self.predict(features, request)
+            totals = rows.drop(columns=["station", "geometric"], errors="ignore")
+            return Outlook(rows, totals, totals)
+        demand, whole = self._describe(features, request)
+        steps, times = pd.factorize(request["datetime"], sort=True)
+        times = pd.DatetimeIndex(times)
+        days, dates = pd.factorize(localize(times.tz_localize(None).normalize(), times.tz), sort=True)
+        by_step = demand.add_stations(steps, whole)
         system, daily = (
-            rows.groupby(by)[["count", "p10", "p50", "p90"]].sum().reset_index().assign(flag="") for by in (times, days)
+            tabulate(pd.DataFrame({"datetime": keys}), sums).drop(columns="geometric")
+            for keys, sums in ((times, by_step), (dates, by_step.add_steps(days)))
         )
-        return Outlook(rows, system, daily)
+        return Outlook(tabulate(request.drop(columns="closed"), demand), system, daily)
 
     def importance(self) -> pd.DataFrame:
-        sizes = pd.Series(self.system_.importance).sort_values(ascending=False)
-        return pd.DataFrame({"feature": sizes.index, "share": sizes.to_numpy() / (sizes.sum() or 1)})
+        """Each driver's standard deviation on the log scale of the system's total, as a share."""
+        return rank_importance(pd.Series(self.system_.importance))
+
+    def _learn(self, features: pd.DataFrame, panel: Panel, keep_weather: bool) -> Self:
+        dead = find_outages(panel)
+        counts = np.where(dead, np.nan, panel.counts)
+        _require_history(counts)
+        self.digest_, self.stations_, self.health_ = _digest(panel), panel.stations, assess_health(panel, dead)
+        total = estimate_total(counts)
+        system = self.system_.fit(features, panel.grid, total, keep_weather)
+        self.shares_ = None
+        if panel.stations != [""]:
+            if panel.grid.days > STATION_DAYS:
+                system = self.system_.predict(features, panel.grid.widen(STATION_DAYS - panel.grid.days, 0))
+            shares = StationModel(panel.stations, self.system_.ranges)
+            self.shares_ = shares.fit(features, system, total[-STATION_DAYS:], counts[-STATION_DAYS:])
+        return self
+
+    def _describe(self, features: pd.DataFrame, request: pd.DataFrame) -> tuple[Demand, np.ndarray]:
+        """The demand in each row of a Request, and the whole system's mean in that row's step."""
+        cells = find_cells(request["datetime"], self.slots_)
+        grid = Grid.around(cells, self.slots_).widen(LOOKBACK_DAYS, 1)
+        system, steps = self.system_.predict(features, grid), cells - grid.first_cell
+        whole, dispersion, day_dispersion, typical = (
+            each.ravel()[steps] for each in (system.mean, system.dispersion, system.day_dispersion, system.typical)
+        )
+        mean, own, alive = whole, np.zeros(len(steps)), ~request["closed"].to_numpy(bool)
+        health, days_seen = self.health_, self.system_.spread.days
+        flags = {
+            ForecastFlag.TYPICAL_WEATHER: typical,
+            ForecastFlag.SHORT_HISTORY: np.full(len(steps), len(days_seen) < SHORT_HISTORY_DAYS),
+            ForecastFlag.DEAD_FEED: np.full(len(steps), health.dead_feed),
+        }
+        if self.shares_ and "station" in request:
+            places = find_stations(request["station"], self.stations_)  # An unknown station's is -1: the one appended.
+            mean, own = self.shares_.predict(features, system, steps, places)
+            # How a station's history ends says nothing of the gaps before that.
+            ended = cells // self.slots_ >= self.shares_.last_seen[places]
+            dead_days = np.r_[health.dead_days, 0][places] * ended
+            alive = alive * ~(np.r_[health.closed, False][places] & ended) * (1 - STAYS_DEAD) ** dead_days
+            flags[ForecastFlag.DEAD_FEED] |= dead_days > 0
+            flags[ForecastFlag.NEW_STATION] = np.r_[health.new, True][places]
+        return Demand(mean, alive.astype(float), day_dispersion, dispersion - day_dispersion, own, flags), whole
+
+
+def _require_history(counts: np.ndarray) -> None:
+    known = np.isfinite(counts).any(axis=2)
+    hourly, steps, days = known.shape[1] > 1, int(known.sum()), int(known.any(axis=1).sum())
+    if steps < MIN_HOURS and days < MIN_DAYS:
+        have, need = (f"{steps} hours", f"{MIN_HOURS} hours") if hourly else (f"{days} days", f"{MIN_DAYS} days")
+        raise InputError(
+            f"The history has {have} of counts to learn from, and a forecast needs at least {need}. Give more "
+            f"history: {SHORT_HISTORY_DAYS} days make a usable forecast, and a year a good one."
+        )
+
+
+def _digest(panel: Panel) -> str:
+    digest = hashlib.sha256(repr((panel.grid, panel.stations)).encode())
+    digest.update(panel.counts.tobytes())
+    return digest.hexdigest()

@@ -1,47 +1,87 @@
-SIZES = dict(
-    profile=1.5,
-    weekday=0.1,
-    eve=0.25,
-    holiday=0.1,
-    near_holiday=0.05,
-    feast=0.2,
-    slump=0.3,
-    slump_hours=0.3,
-    new_years_night=0.5,
-    holiday_month=0.1,
-    school=0.1,
-    sun=0.07,
-    sun2=0.03,
-    annual=0.03,
-    annual_smooth=0.05,
-    base=3.0,
-    level=0.15,
-    momentum=0.05,
-    recent=0.02,
-    recent_noise=0.02,
-    drift=0.2,
-    recent_profile=0.03,
-    temp=0.4,
-    temp_day=0.2,
-    temp_change=0.04,
-    temp_hour=0.25,
-    reading=0.07,
-    reading_day=0.12,
-    muggy=0.1,
-    wet_air=0.1,
-    rain_hour=0.04,
-    own_input=0.5,
-    own_input_hours=0.2,
-    rain_now=0.2,
-    rain_before=0.2,
-    rain_next=0.2,
-    rain_past2=0.2,
-    rain_past8=0.2,
-    rain_past48=0.2,
-    rain_soon=0.2,
-    rain_day=0.2,
-    rain_morning=0.1,
-    reading_hours=0.02,
-    temp_week=0.05,
-    temp_day_hours=0.05,
-)
+"""What is believed of a city before its counts are seen. docs/method.md says what these numbers were learnt from."""
+
+from ..daykinds import DayKind
+
+# The prior standard deviation of each term's coefficients, on the log scale: 0.1 expects effects of about 10%.
+CALENDAR_SIZES = {
+    "profile": 1.5,  # The hours of a working day, and of a day off.
+    "weekday": 0.1,  # How each day of the week departs from those.
+    "eve": 0.25,  # Late evenings before a day off, and late nights after one.
+    "holiday": 0.1,  # How holidays, major and minor, differ from weekends.
+    "holiday_month": 0.1,  # How one month's holidays differ from the rest.
+    "near_holiday": 0.05,  # Days next to a holiday, bridge days and long weekends.
+    "feast": 0.2,  # Thanksgiving and each of the days at the year's end.
+    "slump": 0.3,  # How much deeper or shallower than USUAL_DAYS this city's holidays are.
+    "slump_hours": 0.3,  # At which hours they are.
+    "new_years_night": 0.5,
+    "school": 0.1,  # School holidays, where the country's calendar has them.
+    "daylight": 0.07,  # The profile's swing between the solstices.
+    "season_hours": 0.03,  # Its spring and autumn shapes.
+    "annual": 0.03,  # What comes back in the same weeks of each year.
+    "annual_wave": 0.05,  # The part of that which is one slow wave.
+    "base": 3.0,  # The mean level, which is left to the data.
+    "jump": 1.0,  # A sudden, lasting change, likewise.
+}
+# These are multiplied by the estimator's `agility`.
+LEVEL_SIZES = {
+    "level": 0.15,  # Wanders from week to week.
+    "momentum": 0.05,  # Keeps its slope for some weeks.
+    "recent": 0.02,  # Comes and goes within days.
+    "odd_day": 0.02,  # Belongs to one recent day, and says nothing of the next.
+    "drift": 0.2,  # The profile's change over months.
+    "recent_profile": 0.03,  # The profile's change over the last weeks.
+}
+# These are multiplied by the estimator's `weather_trust`.
+WEATHER_SIZES = {
+    "temp": 0.4,  # A curve of the hour's temperature.
+    "temp_day": 0.2,  # Of the day's.
+    "temp_week": 0.05,  # Of the last days': bikes stay in the cellar after a cold spell.
+    "temp_change": 0.04,  # Of the day's against the last week's: the first warm day draws crowds.
+    "temp_hours": 0.25,  # Commuters mind the temperature less than others do.
+    "temp_day_hours": 0.05,
+    "reading": 0.07,  # A curve of any other reading.
+    "reading_day": 0.12,  # Of its mean over the daytime.
+    "reading_hours": 0.02,  # At which hours that matters.
+    "muggy": 0.1,  # Humidity with temperature.
+    "wet_air": 0.1,  # Humidity with recent rain: streets dry slowly in damp air.
+    "rain_now": 0.2,
+    "rain_before": 0.2,  # In the hour before.
+    "rain_next": 0.2,  # In the hour after.
+    "rain_lately": 0.2,  # Over the last few hours.
+    "rain_earlier": 0.2,  # Over the last half day.
+    "rain_spell": 0.2,  # Over the last few days.
+    "rain_soon": 0.2,  # Over the next few hours: people read forecasts.
+    "rain_day": 0.2,
+    "rain_morning": 0.1,  # Who does not ride to work does not ride home.
+    "rain_hours": 0.16,  # At which hours rain matters.
+}
+OWN_INPUT_SIZES = {"own_input": 0.5, "own_input_hours": 0.2}
+
+# The usual change in log demand at a temperature in °C. It matters until a history has seen that temperature.
+USUAL_TEMP_EFFECT = {-15: -1.2, 0: -0.55, 10: -0.2, 20: 0.05, 27: 0.1, 40: -0.2}
+# The same for each unit of wetness, which is 1 for a millimetre an hour.
+USUAL_RAIN_EFFECT = {"rain_now": -0.15, "rain_before": -0.1, "rain_lately": -0.2, "rain_soon": -0.1, "rain_day": -0.15}
+
+# For each kind of day: how far its profile is that of a day off, from 0 to 1, and the usual change in log demand
+# beyond that. First where the calendar makes it a working day, then where it makes it a day off. Rounded from counters
+# in Seattle, Baden-Württemberg and Auckland, against ordinary days in the weeks around.
+USUAL_DAYS = {
+    DayKind.ORDINARY: ((0.0, 0.0), (1.0, 0.0)),
+    DayKind.HOLIDAY: ((0.0, 0.0), (1.0, -0.05)),
+    DayKind.MINOR_HOLIDAY: ((0.0, 0.0), (0.45, 0.0)),
+    DayKind.BEFORE_HOLIDAY: ((0.1, 0.0), (1.0, 0.0)),
+    DayKind.AFTER_HOLIDAY: ((0.0, -0.06), (1.0, 0.0)),
+    DayKind.BRIDGE: ((0.3, -0.05), (1.0, 0.0)),
+    DayKind.LONG_WEEKEND: ((0.0, 0.0), (1.0, -0.03)),
+    DayKind.THANKSGIVING: ((1.0, -0.65), (1.0, -0.65)),
+    DayKind.AFTER_THANKSGIVING: ((0.75, -0.15), (0.75, -0.15)),
+    DayKind.BEFORE_CHRISTMAS: ((0.15, -0.2), (1.0, -0.3)),
+    DayKind.CHRISTMAS_EVE_EVE: ((0.35, -0.25), (1.0, -0.25)),
+    DayKind.CHRISTMAS_EVE: ((0.75, -0.55), (1.0, -0.85)),
+    DayKind.CHRISTMAS: ((1.0, -0.95), (1.0, -0.95)),
+    DayKind.BOXING_DAY: ((0.5, -0.3), (1.0, -0.6)),
+    DayKind.BETWEEN_THE_YEARS: ((0.4, -0.25), (1.0, -0.25)),
+    DayKind.NEW_YEARS_EVE: ((0.6, -0.25), (1.0, -0.2)),
+    DayKind.NEW_YEAR: ((1.0, -0.35), (1.0, -0.35)),
+    DayKind.EARLY_JANUARY: ((0.15, -0.2), (1.0, -0.25)),
+}

@@ -4,7 +4,6 @@ import numpy as np
 from scipy import special
 
 from ..target import from_log, to_log
-from .knobs import K
 
 LEVELS = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
 SMALL_MEAN_RIDES = 20  # Above this, whole numbers hardly matter and a gamma distribution is as good.
@@ -40,7 +39,7 @@ def _sum_probabilities(mean: np.ndarray, dispersion: np.ndarray, levels: np.ndar
     while len(rows):
         # The mean of a rising function of the count is the sum of its steps, each times the chance of passing it.
         mean_log[rows] += (1 - at_most) * (to_log(count + 1) - to_log(count))
-        quantiles[:, rows] += np.clip(0.5 + (levels[:, rows] - at_most) / (2 * K("tie", TIE_PROBABILITY)), 0, 1)
+        quantiles[:, rows] += np.clip(0.5 + (levels[:, rows] - at_most) / (2 * TIE_PROBABILITY), 0, 1)
         chance *= odds * (shape + count) / (count + 1)
         at_most += chance
         count += 1

@@ -7,112 +7,137 @@ import pandas as pd
 
 from ...schemas.columns import WEATHER
 from ..features import list_readings
-from ..grid import HOURS_A_DAY, Grid
-from ..target import from_log, to_log
+from ..grid import Grid
+from ..target import to_log
 from .calendar_terms import build_calendar_terms
 from .conditions import Conditions, read_conditions
-from .knobs import K
-from .ridge import Coefficients, Ridge, Term
-from .spread import Spread
+from .jumps import find_jumps
+from .level_terms import LEVEL, Timeline, build_level_terms
+from .priors import CALENDAR_SIZES, LEVEL_SIZES, OWN_INPUT_SIZES, WEATHER_SIZES
+from .robust import RobustFit
+from .spread import Fitted, Spread
+from .terms import Coefficients, Term, sum_terms
 from .typical import TypicalWeather, fill_inputs, find_seasons
-from .weather_terms import Ranges, build_weather_terms
+from .weather_terms import build_weather_terms, measure_ranges
 
-NOISE = 0.2
-LOOKBACK_DAYS = 29
-HOOK = []
+LOOKBACK_DAYS = 29  # As far as any term looks back at the weather.
+WEIGHT_WITHOUT_WEATHER = 0.25  # Such an hour's error is about twice as large.
+TYPICAL_FROM_SHARE = 0.2  # Of the weather's variance. A missing wind speed alone is not worth a flag.
 
 
 @dataclass(frozen=True)
 class Expectation:
-    """Days by slots."""
+    """The system's demand on some days, as days by slots."""
 
     conditions: Conditions
     mean: np.ndarray
     dispersion: np.ndarray
-    day_dispersion: np.ndarray
-    weather_effect: np.ndarray
-    typical: np.ndarray
+    day_dispersion: np.ndarray  # The part of `dispersion` that a day's steps have in common.
+    weather_effect: np.ndarray  # On the log scale, against the season's usual weather.
+    typical: np.ndarray  # Whether typical weather stands in for unknown weather.
 
 
-@dataclass
 class SystemModel:
-    agility: float
-    trust: float
-    robustness: float
+    def __init__(self, agility: float, weather_trust: float, tolerance: float) -> None:
+        self.sizes = CALENDAR_SIZES | OWN_INPUT_SIZES
+        self.sizes |= {name: agility * size for name, size in LEVEL_SIZES.items()}
+        self.sizes |= {name: weather_trust * size for name, size in WEATHER_SIZES.items()}
+        self.tolerance = tolerance
+        self.coefficients: Coefficients = {}
 
-    def fit(self, features: pd.DataFrame, grid: Grid, total: np.ndarray) -> Expectation:
+    def fit(self, features: pd.DataFrame, grid: Grid, total: np.ndarray, keep_weather: bool = False) -> Expectation:
+        """Learn from `total`, which is NaN where unknown, and give the expectation for its days.
+
+        With `keep_weather`, the effects of the weather and of the user's inputs stay as the last fit left them.
+        """
         known = np.isfinite(total)
         days = grid.day_numbers[known.any(axis=1)]
-        self.history = int(days[0]), int(days[-1])
-        conditions = read_conditions(features, grid, list_readings(features))
-        self.ranges = _measure_ranges(conditions, known)
-        conditions = replace(conditions, readings={name: conditions.readings[name] for name in self.ranges})
-        terms = self._build_terms(conditions)
-        self.drivers = [name for name in self.ranges if name in WEATHER]
-        lacking = np.mean([np.isnan(conditions.readings[name]) for name in self.drivers] or [0.0], axis=0)
-        ridge = Ridge([replace(term, inputs=fill_inputs(term.inputs, conditions.season)) for term in terms], grid.slots)
+        self.timeline = Timeline(int(days[0]), int(days[-1]))
+        if not keep_weather:
+            self.ranges = measure_ranges(read_conditions(features, grid, list_readings(features)), known)
+        conditions = read_conditions(features, grid, list(self.ranges))
+        weather = build_weather_terms(conditions, self.ranges)
+        filled = [replace(term, inputs=fill_inputs(term.inputs, conditions.season)) for term in weather]
+        self._learn_coefficients(conditions, total, *(([], filled) if keep_weather else (filled, [])))
 
-        log = to_log(np.where(known, total, 0))
-        self.offset = float(log[known].mean())
-        base = known / (1 + 3 * lacking) * (HOURS_A_DAY / grid.slots) ** K("daily_power", 0.7) / NOISE**2
-        centre, damping = log, 1.0
-        for _ in range(K("fits", 3)):
-            size = np.exp(K("power", 0.5) * (centre - self.offset))
-            size /= size[known].mean()
-            if _:
-                miss = np.abs(log - centre) * np.sqrt(size) + 1e-9
-                damping = np.minimum(1, self.robustness * np.median(miss[known]) / miss)
-            solution = ridge.solve(log - self.offset, base * size * damping)
-            centre = self.offset + ridge.predict(solution)
-        for hook in HOOK:
-            hook(ridge, solution)
-        self.coefficients: Coefficients = ridge.split(solution)
-        effects = self._sum_by_driver(terms)
-        self.typical = TypicalWeather.learn(self._stack_weather(effects, grid), conditions.season)
-        self.importance = {name: float(np.nanstd(effect[known])) for name, effect in effects.items()}
-        centre, weather, share = self._add_up(effects, conditions)
-        self.spread = Spread.learn(conditions, centre, weather, np.where(known, total, np.nan), share, self.history)
-        return self._expect(conditions, centre, weather, share)
+        effects = self._sum_by_driver([*self._build_dated_terms(conditions), *weather])
+        self.importance = {name: _measure_swing(effect[known]) for name, effect in effects.items()}
+        if not keep_weather:
+            self.typical = TypicalWeather.learn(self._stack_weather(effects, grid), conditions.season)
+        fitted = self._add_up(effects, conditions)
+        self.spread = Spread.learn(fitted, total, effects[LEVEL][:, 0])
+        return self._expect(fitted)
 
     def predict(self, features: pd.DataFrame, grid: Grid) -> Expectation:
+        """The weather of the grid's first LOOKBACK_DAYS bears on the days after them."""
         conditions = read_conditions(features, grid, list(self.ranges))
-        return self._expect(conditions, *self._add_up(self._sum_by_driver(self._build_terms(conditions)), conditions))
+        terms = [*self._build_dated_terms(conditions), *build_weather_terms(conditions, self.ranges)]
+        return self._expect(self._add_up(self._sum_by_driver(terms), conditions))
 
-    def _build_terms(self, conditions: Conditions) -> list[Term]:
-        return [
-            *build_calendar_terms(conditions, self.history, self.agility),
-            *build_weather_terms(conditions, self.ranges, self.trust),
-        ]
+    @property
+    def _weather_drivers(self) -> list[str]:
+        return [name for name in self.ranges if name in WEATHER]
+
+    def _build_dated_terms(self, conditions: Conditions) -> list[Term]:
+        return [*build_calendar_terms(conditions), *build_level_terms(conditions, self.timeline)]
+
+    def _learn_coefficients(
+        self, conditions: Conditions, total: np.ndarray, free: list[Term], kept: list[Term]
+    ) -> None:
+        known = np.isfinite(total)
+        log = to_log(np.where(known, total, 0))
+        lacking = np.mean([np.isnan(conditions.readings[name]) for name in self._weather_drivers] or [0.0], axis=0)
+        trust = known * WEIGHT_WITHOUT_WEATHER**lacking
+        self.offset = float(log[known].mean())
+        fixed = self.offset + sum_terms(kept, self.coefficients)
+
+        dated = self._build_dated_terms(conditions)
+        fit = RobustFit([*dated, *free], self.sizes, log, trust, fixed)
+        level = sum_terms([term for term in dated if term.driver == LEVEL], fit.ridge.get_coefficients())
+        if jumps := _date_jumps(conditions, level + log - fit.centre, fit.weights):
+            self.timeline = replace(self.timeline, jumps=jumps)
+            fit = RobustFit([*self._build_dated_terms(conditions), *free], self.sizes, log, trust, fixed)
+        fit.discount_misses(self.tolerance)
+        self.coefficients = {term.name: self.coefficients[term.name] for term in kept} | fit.ridge.get_coefficients()
 
     def _sum_by_driver(self, terms: list[Term]) -> dict[str, np.ndarray]:
-        effects = {}
-        for term in terms:
-            effects[term.driver] = effects.get(term.driver, 0) + term.apply(self.coefficients[term.name])
-        return effects
+        drivers = dict.fromkeys(term.driver for term in terms)
+        return {name: sum_terms([term for term in terms if term.driver == name], self.coefficients) for name in drivers}
 
     def _stack_weather(self, effects: dict[str, np.ndarray], grid: Grid) -> np.ndarray:
-        return np.array([effects[name] for name in self.drivers], np.float32).reshape(-1, grid.days, grid.slots)
+        stack = np.array([effects[name] for name in self._weather_drivers], np.float32)
+        return stack.reshape(-1, grid.days, grid.slots)
 
-    def _add_up(self, effects, conditions):
-        stack, share = self.typical.complete(self._stack_weather(effects, conditions.grid), conditions.season)
-        rest = np.sum([effect for name, effect in effects.items() if name not in self.drivers], axis=0, dtype=float)
-        usual = self.typical.means.sum(axis=0)[find_seasons(conditions.season)]
-        return self.offset + rest + stack.sum(axis=0), stack.sum(axis=0) - usual, share
+    def _add_up(self, effects: dict[str, np.ndarray], conditions: Conditions) -> Fitted:
+        stack, unknown = self.typical.complete(self._stack_weather(effects, conditions.grid), conditions.season)
+        weather, usual = stack.sum(axis=0), self.typical.means.sum(axis=0)[find_seasons(conditions.season)]
+        rest = np.sum([effect for name, effect in effects.items() if name not in self._weather_drivers], axis=0)
+        return Fitted(conditions, self.offset + rest + weather, weather - usual, unknown)
 
-    def _expect(self, conditions, centre, weather, share) -> Expectation:
-        seasons = find_seasons(conditions.season)
-        mean, dispersion = self.spread.describe(conditions, centre, weather)
-        mean = mean * np.exp(share * self.typical.lift[seasons])
-        dispersion = dispersion + share * self.typical.variance[seasons]
-        return Expectation(conditions, mean, dispersion, dispersion[:, 0] / 2, weather, share > 0.2)
+    def _expect(self, fitted: Fitted) -> Expectation:
+        mean, dispersion, day_dispersion = self.spread.describe(fitted)
+        seasons = find_seasons(fitted.conditions.season)
+        unknown_variance = fitted.unknown * self.typical.variance[seasons]
+        return Expectation(
+            fitted.conditions,
+            mean * np.exp(fitted.unknown * self.typical.lift[seasons]),
+            dispersion + unknown_variance,
+            day_dispersion + SHARED_WEATHER * unknown_variance,
+            fitted.weather,
+            fitted.unknown > TYPICAL_FROM_SHARE,
+        )
 
 
-def _measure_ranges(conditions: Conditions, known: np.ndarray) -> Ranges:
-    ranges = {}
-    for name, values in conditions.readings.items():
-        values = values[known & np.isfinite(values)]
-        if len(values) >= 2 * conditions.grid.slots:
-            low, high = np.quantile(values, [0.002, 0.998]) if name in WEATHER else (values.min(), values.max())
-            if high > low or name == "precipitation":
-                ranges[name] = float(low), float(high)
-    return ranges
+SHARED_WEATHER = 0.7  # Of the variance of the weather's effect: the part that lasts all day.
+
+
+def _date_jumps(conditions: Conditions, levels: np.ndarray, weights: np.ndarray) -> tuple[int, ...]:
+    """`levels` is each step's log count less all effects but the level. Holidays are no evidence of a jump."""
+    days = weights.any(axis=1) & (conditions.usual_change > -0.1)
+    daily = np.average(levels[days], axis=1, weights=weights[days])
+    return tuple(conditions.grid.day_numbers[days][find_jumps(daily)].tolist())
+
+
+def _measure_swing(effect: np.ndarray) -> float:
+    effect = effect[np.isfinite(effect)]
+    return float(effect.std()) if len(effect) else 0.0

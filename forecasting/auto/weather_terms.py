@@ -1,143 +1,170 @@
-"""The terms of the system's model that depend on the weather and on the user's own inputs."""
+"""The terms that follow the weather and the user's own inputs. `priors.py` describes each.
+
+A term's driver is the reading that it chiefly depends on. Its inputs are NaN where that reading is unknown.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...schemas.columns import WEATHER
+from ..grid import HOURS_A_DAY
 from .bases import correlate_smoothly, cross, spread_over_knots
-from .calendar_terms import split_by_day_type
-from .conditions import Conditions
-from .knobs import K
-from .priors import SIZES
-from .ridge import Hours, Term
+from .conditions import DAY_TYPES_RELATED, Conditions
+from .priors import USUAL_RAIN_EFFECT, USUAL_TEMP_EFFECT
+from .smoothing import average_coming, average_day, average_past
+from .terms import Hours, Term, make_term
 
-DAYTIME = slice(6, 21)
+CURVE_REACH = 0.5  # Of a curve's range: it may bend once or twice.
+MIN_READING_DAYS = 2  # A reading that is known for less is left out.
+EXTREME_SHARE = 0.002  # Of a reading's values at either end, which would stretch its knots apart.
+ALL_TEMPS, COMMON_TEMPS, TEMP_CHANGES = (-15, 40), (-5, 35), (-8, 8)  # °C
+COMMON_HUMIDITIES = (20, 100)  # %
+FOLLOW_TEMP = ("atemp", "dewpoint")  # Their daily means add nothing to the temperature's.
 RAINY_CLASS = 3
-Ranges = dict[str, tuple[float, float]]
+MORNING = slice(5, 10)
+ONE_STEP = 0.1  # A half-life so short that only the nearest step counts.
+# The wetness above which more rain changes nothing. Means over longer spells stay lower.
+SOAKED = {"rain_day": 1.1, "rain_spell": 0.7, "rain_earlier": 1.1, "rain_lately": 1.4, "rain_soon": 1.4}
+SOAKED_HOUR = 1.6  # About 6 mm.
+
+Curve = tuple[np.ndarray, np.ndarray]  # Inputs, and their coefficients' prior correlation.
 
 
-def average_daytime(values: np.ndarray, hours: slice = DAYTIME) -> np.ndarray:
-    values = values[:, hours] if values.shape[1] > 1 else values
-    known = np.isfinite(values).sum(axis=1, keepdims=True)
-    return np.nansum(values, axis=1, keepdims=True) / np.where(known > 0, known, np.nan).astype(np.float32)
+@dataclass(frozen=True)
+class Range:
+    """The values that a reading took in the history."""
+
+    low: float
+    middle: float
+    high: float
 
 
-def average_past(values: np.ndarray, half_life: float, lag: int = 0) -> np.ndarray:
-    series = values.ravel()
-    kernel = np.r_[np.zeros(lag), 0.5 ** (np.arange(int(4 * half_life) + 1) / half_life)]
-    known = np.isfinite(series)
-    total, weight = (np.convolve(each, kernel)[: len(series)] for each in (np.where(known, series, 0), known))
-    mean = np.where(weight > 0, total / np.maximum(weight, 1e-9), series)
-    return np.where(known, mean, np.nan).reshape(values.shape).astype(np.float32)
+def measure_ranges(conditions: Conditions, known: np.ndarray) -> dict[str, Range]:
+    """The readings that there is something to learn from. Rain stays even if none fell, since its prior says much."""
+    ranges = {}
+    for name, values in conditions.readings.items():
+        values = values[known & np.isfinite(values)]
+        if len(values) >= MIN_READING_DAYS * conditions.grid.slots:
+            extreme = EXTREME_SHARE if name in WEATHER else 0
+            low, middle, high = np.quantile(values, [extreme, 0.5, 1 - extreme]).tolist()
+            if high > low or name == "precipitation":
+                ranges[name] = Range(low, middle, high)
+    return ranges
 
 
-def measure_wetness(readings: dict[str, np.ndarray]) -> np.ndarray | None:
-    if "precipitation" in readings:
-        rain = readings["precipitation"]
-        return np.sqrt(np.maximum(rain, 0) * (rain.shape[1] / 24))
-    if "weather" in readings:
-        return np.clip(readings["weather"] - RAINY_CLASS + 1, 0, 1)
-    return None
+def find_rain_reading(names: list[str]) -> str | None:
+    return next((name for name in ("precipitation", "weather") if name in names), None)
 
 
-def build_weather_terms(conditions: Conditions, ranges: Ranges, trust: float) -> list[Term]:
+def measure_rain(name: str, values: np.ndarray) -> np.ndarray:
+    """The root of the millimetres in an hour, since the first drops deter most; or 1 in a rainy weather class."""
+    if name == "precipitation":
+        return np.sqrt(np.maximum(values, 0) * (values.shape[1] / HOURS_A_DAY))
+    return np.clip(values - RAINY_CLASS + 1, 0, 1)
+
+
+def build_weather_terms(conditions: Conditions, ranges: dict[str, Range]) -> list[Term]:
     terms = []
-    r = conditions.readings
-    hourly = conditions.grid.slots > 1
-    day_type = split_by_day_type(conditions)[:, :, None]
-
-    def add(name, size, driver, inputs, correlation=None, hours=Hours.SAME, guess=None):
-        if SIZES[size]:
-            terms.append(
-                Term(
-                    name, driver, inputs.astype(np.float32, copy=False), SIZES[size] * trust, hours, correlation, guess
-                )
-            )
-
-    def curve(values, low, high, n):
-        return spread_over_knots(values, np.linspace(low, high, n)), correlate_smoothly(
-            np.arange(n), n * K("curve_reach", 0.5)
-        )
-
-    def both(a, b):
-        return cross(a[0], b[0]), np.kron(a[1], b[1])
-
-    types = (day_type, np.array([[1, K("type_corr", 0.5)], [K("type_corr", 0.5), 1]]))
-    for name, values in r.items():
-        low, high = ranges[name]
-        if name not in WEATHER:
-            scaled = (np.nan_to_num(values, nan=low)[None] - low) / (high - low)
-            add(name, "own_input", name, scaled)
-            add(name + " by hour", "own_input_hours", name, scaled, hours=Hours.SMOOTH)
-        elif name not in ("temp", "precipitation"):
-            add(name, "reading", name, *curve(values, low, high, K("reading_knots", 6)))
-            if hourly and name not in ("atemp", "dewpoint"):
-                day = average_daytime(values)
-                add(name + " by day", "reading_day", name, *curve(day, low, high, 5))
-                add(
-                    name + " hours",
-                    "reading_hours",
-                    name,
-                    day_type * ((day - low) / (high - low) - 0.5) * 2,
-                    types[1],
-                    hours=Hours.SMOOTH,
-                )
-    if "temp" in r:
-        temp = r["temp"]
-        day = average_daytime(temp)
-        knots = np.linspace(-15, 40, 12)
-        guess = K("temp_guess", 1.0) * np.interp(knots, [-15, 0, 10, 20, 27, 40], [-1.2, -0.55, -0.2, 0.05, 0.1, -0.2])
-        add("temp", "temp", "temp", *curve(temp, -15, 40, 12), guess=guess / 2)
-        add("temp by day", "temp_day", "temp", *curve(day, -15, 40, 12), guess=guess / 2)
-        add("temp change", "temp_change", "temp", *curve(day - average_past(day, 7), -8, 8, 4))
-        add("temp week", "temp_week", "temp", *curve(average_past(day, 3), -15, 40, 6))
-        add(
-            "temp by hour", "temp_hour", "temp", *both(curve(temp, -5, 35, K("th_knots", 5)), types), hours=Hours.SMOOTH
-        )
-        add("temp day by hour", "temp_day_hours", "temp", *both(curve(day, -5, 35, 4), types), hours=Hours.SMOOTH)
-        if "humidity" in r:
-            add("muggy", "muggy", "humidity", *both(curve(r["humidity"], 20, 100, 5), curve(temp, -5, 35, 4)))
-    wet = measure_wetness(r)
-    if wet is not None:
-        driver = "precipitation" if "precipitation" in r else "weather"
-        back = lambda f: f(wet[::-1, ::-1])[::-1, ::-1]
-        spells = {"day": average_daytime(wet), "past48": average_past(wet, 2 * wet.shape[1])}
-        if hourly:
-            spells |= dict(
-                now=wet,
-                before=average_past(wet, 0.1, 1),
-                next=back(lambda w: average_past(w, 0.1, 1)),
-                past2=average_past(wet, 2, 1),
-                past8=average_past(wet, 8),
-                soon=back(lambda w: average_past(w, 3, 1)),
-                morning=average_daytime(wet, slice(5, 10)) * (np.arange(24) >= 5),
-            )
-        spells = {k: np.sqrt(v) for k, v in spells.items()}
-        for name, values in spells.items():
-            top = (
-                dict(day=1.1, past48=0.7, past8=1.1, past2=1.4, soon=1.4).get(name, 1.6)
-                if driver == "precipitation"
-                else 1.0
-            )
-            inputs, corr = curve(values, 0, top, 6)
-            corr = (corr - np.outer(corr[0], corr[0]))[1:, 1:]
-            guess = (
-                -K("rain_guess", 1.0)
-                * dict(now=0.15, before=0.1, past2=0.2, day=0.15, soon=0.1).get(name, 0)
-                * np.linspace(0, top, 6)[1:]
-            )
-            add("rain " + name, "rain_" + name, driver, inputs[1:], corr, guess=guess)
-        for name in ("past2", "day"):
-            if name in spells:
-                add(
-                    f"rain {name} by hour",
-                    "rain_hour",
-                    driver,
-                    spells[name] * day_type * 4,
-                    types[1],
-                    hours=Hours.SMOOTH,
-                )
-        if "humidity" in r and hourly:
-            add(
-                "wet air", "wet_air", driver, *both(curve(r["humidity"], 20, 100, 5), curve(spells["past2"], 0, 1.2, 4))
-            )
+    for name, seen in ranges.items():
+        if name == "temp":
+            terms += _build_temp(conditions)
+        elif name not in WEATHER:
+            terms += _name_after_driver(_build_own_input(conditions, name, seen))
+        elif name != "precipitation":
+            terms += _name_after_driver(_build_reading(conditions, name, seen))
+    if rain := find_rain_reading(list(ranges)):
+        terms += _build_rain(conditions, rain)
     return terms
+
+
+def _build_temp(conditions: Conditions) -> Iterator[Term]:
+    temp = conditions.readings["temp"]
+    day, day_types = average_day(temp), _split_by_day_type(conditions)
+    knots = np.linspace(*ALL_TEMPS, 12)
+    half_usual = np.interp(knots, list(USUAL_TEMP_EFFECT), list(USUAL_TEMP_EFFECT.values())) / 2
+    yield make_term("temp", "temp", *_draw_curve(temp, ALL_TEMPS, len(knots)), guess=half_usual)
+    yield make_term("temp_day", "temp", *_draw_curve(day, ALL_TEMPS, len(knots)), guess=half_usual)
+    yield make_term("temp_week", "temp", *_draw_curve(average_past(day, 3), ALL_TEMPS, 6))
+    yield make_term("temp_change", "temp", *_draw_curve(day - average_past(day, 7), TEMP_CHANGES, 4))
+    yield make_term("temp_hours", "temp", *_join(_draw_curve(temp, COMMON_TEMPS, 5), day_types), Hours.SMOOTH)
+    yield make_term("temp_day_hours", "temp", *_join(_draw_curve(day, COMMON_TEMPS, 4), day_types), Hours.SMOOTH)
+    if "humidity" in conditions.readings:
+        yield make_term("muggy", "humidity", *_join(_draw_humidity(conditions), _draw_curve(temp, COMMON_TEMPS, 4)))
+
+
+def _build_reading(conditions: Conditions, name: str, seen: Range) -> Iterator[Term]:
+    values, ends = conditions.readings[name], (seen.low, seen.high)
+    yield make_term("reading", name, *_draw_curve(values, ends, 6))
+    if conditions.grid.slots > 1 and name not in FOLLOW_TEMP:
+        day = average_day(values)
+        slope = np.clip(2 * (day - seen.low) / (seen.high - seen.low) - 1, -1, 1)
+        day_types, related = _split_by_day_type(conditions)
+        yield make_term("reading_day", name, *_draw_curve(day, ends, 5))
+        yield make_term("reading_hours", name, slope * day_types, related, Hours.SMOOTH)
+
+
+def _build_own_input(conditions: Conditions, name: str, seen: Range) -> Iterator[Term]:
+    """An unknown value is the usual one, such as no event."""
+    scaled = np.nan_to_num((conditions.readings[name][None] - seen.middle) / (seen.high - seen.low))
+    scaled = scaled.clip(-2, 2)  # A slope is not trusted far beyond the values that it was learnt from.
+    yield make_term("own_input", name, scaled)
+    yield make_term("own_input_hours", name, scaled, hours=Hours.SMOOTH)
+
+
+def _build_rain(conditions: Conditions, driver: str) -> Iterator[Term]:
+    spells = _measure_spells(measure_rain(driver, conditions.readings[driver]))
+    for name, wetness in spells.items():
+        soaked = SOAKED.get(name, SOAKED_HOUR) if driver == "precipitation" else 1.0
+        inputs, related = _draw_curve(wetness, (0, soaked), 6)
+        # The curve is pinned to zero in dry weather.
+        related = (related - np.outer(related[0], related[0]))[1:, 1:]
+        usual = USUAL_RAIN_EFFECT.get(name, 0) * np.linspace(0, soaked, 6)[1:]
+        yield make_term(name, driver, inputs[1:], related, guess=usual)
+    day_types, related = _split_by_day_type(conditions)
+    for name in sorted(spells.keys() & {"rain_lately", "rain_day"}):
+        term = make_term("rain_hours", driver, spells[name] * day_types, related, Hours.SMOOTH)
+        yield replace(term, name=f"{name}_hours")
+    if "humidity" in conditions.readings and "rain_lately" in spells:
+        lately = _draw_curve(spells["rain_lately"], (0, SOAKED["rain_lately"]), 4)
+        yield make_term("wet_air", driver, *_join(_draw_humidity(conditions), lately))
+
+
+def _measure_spells(rain: np.ndarray) -> dict[str, np.ndarray]:
+    """Wetness: the root of the mean rain over each spell, so that a short shower still counts."""
+    slots = rain.shape[1]
+    spells = {"rain_day": average_day(rain), "rain_spell": average_past(rain, 2 * slots)}
+    if slots > 1:
+        spells |= {
+            "rain_now": rain,
+            "rain_before": average_past(rain, ONE_STEP, lag_steps=1),
+            "rain_next": average_coming(rain, ONE_STEP),
+            "rain_lately": average_past(rain, 2, lag_steps=1),
+            "rain_earlier": average_past(rain, 8),
+            "rain_soon": average_coming(rain, 3),
+            "rain_morning": average_day(rain, MORNING) * (np.arange(slots) >= MORNING.start),
+        }
+    return {name: np.sqrt(mean) for name, mean in spells.items()}
+
+
+def _draw_curve(values: np.ndarray, ends: tuple[float, float], knots: int) -> Curve:
+    inputs = spread_over_knots(values, np.linspace(*ends, knots))
+    return inputs, correlate_smoothly(np.arange(knots), knots * CURVE_REACH)
+
+
+def _draw_humidity(conditions: Conditions) -> Curve:
+    return _draw_curve(conditions.readings["humidity"], COMMON_HUMIDITIES, 5)
+
+
+def _split_by_day_type(conditions: Conditions) -> Curve:
+    return conditions.day_types[:, :, None], DAY_TYPES_RELATED
+
+
+def _join(first: Curve, second: Curve) -> Curve:
+    return cross(first[0], second[0]), np.kron(first[1], second[1])
+
+
+def _name_after_driver(terms: Iterator[Term]) -> list[Term]:
+    """Several readings have terms of one kind, and each needs a name of its own."""
+    return [replace(term, name=f"{term.name}: {term.driver}") for term in terms]

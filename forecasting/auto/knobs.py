@@ -1,7 +1,0 @@
-import collections
-
-OV = {}
-
-
-def K(name, default):
-    return OV.get(name, default)
