@@ -1,0 +1,102 @@
+"""Columns of cells as text or numbers. A column repeats few values, so each distinct one is parsed once."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute
+
+pc: Any = pyarrow.compute  # Its functions are made at import, so a type checker cannot see them.
+Column = pa.ChunkedArray
+
+ABSENT = ("", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "<na>", "\\n", "-", "--", "–", "—", "?", ".")
+_GROUPING = "(?:[ '’\u00a0\u202f\u2009])"
+_POINT = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+_COMMA = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+)(?:[eE][+-]?\d+)?"
+NUMBER = re.compile(f"{_POINT}|{_COMMA}")
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: np.ndarray  # Floats, NaN where the cell is empty or holds no number.
+    unread: np.ndarray  # Where a cell holds something that is not a number.
+
+
+def factorize(column: Column) -> tuple[np.ndarray, pd.Series]:
+    """Each cell's place among the distinct texts, and those texts, trimmed. An empty cell has the text ''."""
+    encoded = (column if pa.types.is_dictionary(column.type) else column.dictionary_encode()).combine_chunks()
+    distinct = encoded.dictionary
+    texts = pa.concat_arrays([pc.utf8_trim_whitespace(distinct.cast(pa.string())).fill_null(""), pa.array([""])])
+    codes = encoded.indices.cast(pa.int32()).fill_null(len(distinct)).to_numpy()
+    return codes, pd.Series(texts, dtype="str")
+
+
+def read_texts(column: Column, rows: np.ndarray | None = None) -> pd.Series:
+    chosen = column if rows is None else column.take(rows)
+    return pd.Series(chosen.cast(pa.string()).fill_null(""), dtype="str")
+
+
+def read_labels(column: Column) -> pd.Categorical:
+    """Names and ids, as text and sorted. A blank is missing."""
+    codes, texts = factorize(column)
+    # A CSV export puts a quote before such text, so that a spreadsheet does not run it as a formula.
+    texts = texts.str.replace(r"^'([=+\-@])", r"\1", regex=True)
+    places, labels = pd.factorize(texts.mask(texts.isin(["", "NULL", "null", "NaN", "nan", "\\N"])), sort=True)
+    return pd.Categorical.from_codes(places.astype(np.int32)[codes], pd.Index(labels, dtype="str"), validate=False)
+
+
+def is_numeric(column: Column) -> bool:
+    kind = column.type
+    return any(test(kind) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean))
+
+
+def find_decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most cells prove, if any does.
+
+    >>> find_decimal_mark(["1.234", "5,5"]), find_decimal_mark(["1.234", "7"])
+    (',', None)
+    """
+    votes = sum(bool(re.fullmatch(_POINT, cell)) - bool(re.fullmatch(_COMMA, cell)) for cell in cells)
+    return None if votes == 0 else "." if votes > 0 else ","
+
+
+def read_numbers(column: Column, mark: str | None = ".", *, whole: bool = False, suffix: str = "") -> Numbers:
+    """Numbers in any locale's spelling.
+
+    Only `1.234` and `1,234` can be read in two ways. The column's other cells decide; failing that, a `whole` column
+    has no decimals, and any other has the decimal `mark`, or with None, whichever of the two is there.
+    """
+    if is_numeric(column):
+        values = column.cast(pa.float64(), safe=False).to_numpy()
+        unread = np.isinf(values)
+        return Numbers(np.where(unread, np.nan, values) if unread.any() else values, unread)
+    codes, texts = factorize(column)
+    bare = texts.str.removesuffix(suffix).str.strip() if suffix else texts
+    bare = bare.str.replace("−", "-").str.replace(r"^'", "", regex=True)
+    for _ in range(2):  # Neighbouring groups share a digit, so one pass takes only every other gap.
+        bare = bare.str.replace(rf"(\d){_GROUPING}(\d{{3}})\b", r"\1\2", regex=True)
+    point, comma = bare.str.fullmatch(_POINT), bare.str.fullmatch(_COMMA)
+    marked = bare.str.contains("[.,]")
+    votes = int((point & ~comma).sum()) - int((comma & ~point).sum())
+    if whole and not votes:
+        padded = bare[point | comma].str.contains(r"[.,]000$").all()
+        has_point = bare.str.contains(".", regex=False)
+        by_point = has_point if padded else ~has_point
+    elif votes or mark:
+        by_point = pd.Series(votes > 0 if votes else mark == ".", bare.index)
+    else:
+        by_point = bare.str.contains(".", regex=False)
+    by_point = point & (by_point | ~comma | ~marked)
+    plain = bare.str.replace(",", "").where(by_point, bare.str.replace(".", "").str.replace(",", "."))
+    values = pa.array(plain.where(point | comma)).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    values = np.where(np.isinf(values), np.nan, values)
+    return Numbers(values[codes], (np.isnan(values) & (texts != "").to_numpy())[codes])
+
+
+def is_absent(texts: pd.Series) -> np.ndarray:
+    """Which texts are a way to write that there is no value."""
+    return texts.str.strip().str.lower().isin(ABSENT).to_numpy()
