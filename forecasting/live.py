@@ -5,11 +5,13 @@ import pandas as pd
 
 from ..schemas.columns import CountFlag, ForecastFlag
 from ..schemas.records import LiveHealth
-from ..schemas.times import HOUR, is_daily, wall_clock
+from ..schemas.times import HOUR, wall_clock
 from .folds import cut_before
 from .gate import BASELINE
 from .kinship import convert_times, fits_step
 from .metrics import QUANTILES
+
+STEP_ROWS = 200_000  # The end of a long panel shows its step as well as the whole does.
 
 MIN_STRETCH_DAYS = 28  # Errors come in spells of weather, and fewer days hold too few spells.
 STRETCHES = np.arange(80, 301, 5) / 100  # Calm weeks say little of the next storm, so intervals hardly narrow.
@@ -20,6 +22,10 @@ MIN_ALARM_DAYS = 5  # Of those. A storm or a long weekend is over sooner.
 ALARM_RATIO = 2  # Of the expected relative error.
 TYPICAL_WEATHER_ALARM_RATIO = 3  # Validation knew the weather, and these rows did not.
 MIN_EXPECTED_ERROR = 0.15  # Relative. Validation on a few calm weeks promises more than any model keeps.
+# Counting noise is most of a small station's error, and would hide a doubling. Where more than this relative error is
+# expected, a day's total is held to it, on the log scale.
+MAX_LEVEL_ERROR = 0.25
+FEW_RIDES = 20  # Added to both totals, so that a tiny system's chance does not pass for a new level.
 YEAR_END = ("12-22", "01-02")  # Both included. Demand depends on the weekdays that the feasts fall on.
 
 
@@ -87,8 +93,8 @@ def _select_actuals(rows: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame | 
     if rows.empty or counts.empty or ("station" in rows) != ("station" in counts):
         return None
     times = rows["datetime"]
-    # The ends of a long panel show its step as well as the whole does.
-    if not fits_step(times, is_daily(counts["datetime"].tail(MAX_STRETCH_ROWS))):
+    latest = counts["datetime"].tail(STEP_ROWS)
+    if not any(fits_step(times, daily) and fits_step(latest, daily) for daily in (False, True)):
         return None
     counts = cut_before(counts, times.max() + HOUR).iloc[len(cut_before(counts, times.min())) :]
     actuals = counts[counts["flag"] == CountFlag.NONE].filter(["datetime", "station", "count"])
@@ -132,17 +138,26 @@ def _raise_alarm(recent: pd.DataFrame, dates: np.ndarray, promised: float) -> st
     ratio = np.where(typical, TYPICAL_WEATHER_ALARM_RATIO, ALARM_RATIO)
     parts = {
         "miss": (rows["actual"] - rows["p50"]).abs(),
-        "allowed": ratio * max(promised, MIN_EXPECTED_ERROR) * rows["actual"],
         "actual": rows["actual"],
         "forecast": rows["count"],
+        "ratio": ratio,
+        "rows": 1,
     }
     by_day = pd.DataFrame(parts).groupby(dates[wanted]).sum()
     by_day = by_day[by_day["actual"] > 0]  # A day without a ride is a dead feed, which has its own flag.
-    bad_days, total = (by_day["miss"] > by_day["allowed"]).sum(), by_day.sum()
-    if bad_days < MIN_ALARM_DAYS or total["miss"] <= total["allowed"]:
+    bad_days, total = _is_far_off(by_day, promised).sum(), by_day.sum()
+    if bad_days < MIN_ALARM_DAYS or not _is_far_off(total, promised):
         return None
     return (
         f"The forecasts missed by far more than expected on {bad_days} of the last {len(by_day)} scored days, up to "
         f"{by_day.index[-1]:%Y-%m-%d}: by {total['miss'] / total['actual']:.0%} of the rides, against {promised:.0%} "
         f"in validation. For every 100 rides counted, {100 * total['forecast'] / total['actual']:.0f} were forecast."
     )
+
+
+def _is_far_off(sums: pd.DataFrame | pd.Series, promised: float) -> np.ndarray:
+    """Of each day's sums, or of one total."""
+    ratio, expected = sums["ratio"] / sums["rows"], max(promised, MIN_EXPECTED_ERROR)
+    level = np.abs(np.log((sums["actual"] + FEW_RIDES) / (sums["forecast"] + FEW_RIDES)))
+    noisy = promised > MAX_LEVEL_ERROR
+    return np.logical_or(sums["miss"] > ratio * expected * sums["actual"], noisy & (level > ratio * MAX_LEVEL_ERROR))

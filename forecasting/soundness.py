@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ..schemas.columns import CountFlag
-from ..schemas.times import is_daily, wall_clock
+from ..schemas.columns import CountFlag, ForecastFlag
+from ..schemas.times import DAY, is_daily, wall_clock
 from .folds import cut_before
 from .forecaster import Forecaster
 from .grid import HOURS_A_DAY
@@ -28,8 +28,9 @@ MAX_LULL_SPANS = 1  # Inside a strange period, since a shuffled day may look rig
 
 DAILY_WINDOW_DAYS = 28  # With a daily step, the shape is that of the latest weeks.
 MIN_DAILY_CHANGES = 20  # A correlation of fewer is mostly chance.
-MIN_DAILY_SWING = 0.15  # The spread of the expected change from day to day, on the log scale. Less drowns in noise.
-MIN_DAILY_CORRELATION = 0.2
+MIN_DAILY_CORRELATION = 0.3  # Ordinary weeks lie above 0.5, and shuffled ones scatter around 0, by 0.25.
+RECORD_DAYS = 112  # Before the new days: enough to hold some spells of bad weather.
+MIN_RECORD_CORRELATION = 0.8  # On those days. A champion with less, such as one without weather, is no judge.
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,15 @@ class _Span:
 
 def check_shape(champion: Forecaster, features: pd.DataFrame, target: pd.DataFrame, since: pd.Timestamp) -> Soundness:
     """Judge the unflagged counts from `since` on. What cannot be judged passes."""
-    rows = _select_rows(target, since)
-    if rows.empty:
+    seen = cut_before(target, since)
+    new = target.iloc[len(seen) :]
+    if not (new["flag"] == CountFlag.NONE).any():
         return Soundness(True, "there are no new counts to check")
-    request = rows.filter(["datetime", "station"]).assign(closed=False)
-    expected = champion.predict(features, request)["count"].to_numpy()
-    # A station that the champion takes for closed has no expected shape.
-    rides = pd.DataFrame({"actual": rows["count"].where(expected > 0, 0), "expected": expected})
-    totals = rides.groupby(wall_clock(rows["datetime"])).sum()
-    times = pd.DatetimeIndex(target["datetime"].iloc[len(cut_before(target, since)) :].unique())
-    return _judge_days(totals, times) if is_daily(features["datetime"]) else _judge_hours(totals, times)
+    totals, times = _add_up(champion, features, new), pd.DatetimeIndex(new["datetime"].unique())
+    if not is_daily(features["datetime"]):
+        return _judge_hours(totals, times)
+    record = _add_up(champion, features, seen.iloc[len(cut_before(seen, since - RECORD_DAYS * DAY)) :])
+    return _judge_days(totals, record, times)
 
 
 def flag_suspect(target: pd.DataFrame, soundness: Soundness) -> pd.DataFrame:
@@ -72,13 +72,22 @@ def flag_suspect(target: pd.DataFrame, soundness: Soundness) -> pd.DataFrame:
     return target.assign(flag=flag.mask(suspect, CountFlag.SUSPECT.value))
 
 
-def _select_rows(target: pd.DataFrame, since: pd.Timestamp) -> pd.DataFrame:
-    rows = target.iloc[len(cut_before(target, since)) :]
+def _add_up(champion: Forecaster, features: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """By wall-clock step: the `actual` and `expected` rides of the same stations, and how many lack the weather."""
     wanted = rows["flag"] == CountFlag.NONE
     if "station" in rows and len(rows) > MAX_ROWS:
         rides = rows["count"].where(wanted, 0).groupby(rows["station"]).sum()
         wanted &= rows["station"].isin(rides.nlargest(max(MIN_STATIONS, len(rides) * MAX_ROWS // len(rows))).index)
-    return rows[wanted].reset_index(drop=True)
+    rows = rows[wanted].reset_index(drop=True)
+    if rows.empty:
+        return pd.DataFrame(columns=["actual", "expected", "typical"], dtype=float)
+    prediction = champion.predict(features, rows.filter(["datetime", "station"]).assign(closed=False))
+    columns = {
+        "actual": rows["count"].where(prediction["count"] > 0, 0),  # A station taken for closed has no expected shape.
+        "expected": prediction["count"],
+        "typical": prediction["flag"].str.contains(ForecastFlag.TYPICAL_WEATHER.value, regex=False),
+    }
+    return pd.DataFrame(columns).groupby(wall_clock(rows["datetime"])).sum()
 
 
 def _judge_hours(totals: pd.DataFrame, times: pd.DatetimeIndex) -> Soundness:
@@ -136,21 +145,25 @@ def _is_unsound(period: list[_Span], newest: _Span) -> bool:
     return len(period) >= MIN_STRANGE_SPANS
 
 
-def _judge_days(totals: pd.DataFrame, times: pd.DatetimeIndex) -> Soundness:
-    """Changes from one day to the next follow the weekday and the weather, and a new level is only one of them."""
-    latest = totals[totals["actual"] > 0].tail(DAILY_WINDOW_DAYS)
-    actual, expected = np.diff(np.log1p(latest[["actual", "expected"]].to_numpy()), axis=0).T
-    if len(actual) < MIN_DAILY_CHANGES:
-        return Soundness(True, "the new days are too few to show a shape")
-    counting_noise = np.sqrt(2 / latest["actual"].median())
-    if expected.std() < max(MIN_DAILY_SWING, 2 * counting_noise):
-        return Soundness(True, "the champion expects the new days to be too much alike to show a shape")
-    likeness = _correlate(actual, expected)
+def _judge_days(totals: pd.DataFrame, record: pd.DataFrame, times: pd.DatetimeIndex) -> Soundness:
+    latest = totals.tail(DAILY_WINDOW_DAYS)
+    likeness, usual = _correlate_changes(latest), _correlate_changes(record)
+    if likeness is None:
+        return Soundness(True, "the new days with counts and weather are too few to show a shape")
     if likeness >= MIN_DAILY_CORRELATION:
         return Soundness(True, f"the new days rise and fall as the champion expects ({_quote(likeness)})")
+    if usual is None or usual < MIN_RECORD_CORRELATION:
+        return Soundness(True, "the champion follows the changes from day to day too loosely to judge the new days")
     strange = times[times.tz_localize(None) >= latest.index[0]]
     reason = f"{_name_counts(strange)} do not rise and fall as the champion expects ({_quote(likeness)})"
     return Soundness(False, reason, strange)
+
+
+def _correlate_changes(totals: pd.DataFrame) -> float | None:
+    """Changes from one day to the next follow the weekday and the weather, and a new level is only one of them."""
+    days = totals[(totals["actual"] > 0) & (totals["typical"] == 0)]
+    actual, expected = np.diff(np.log1p(days[["actual", "expected"]].to_numpy()), axis=0).T
+    return _correlate(actual, expected) if len(actual) >= MIN_DAILY_CHANGES else None
 
 
 def _correlate(actual: np.ndarray, expected: np.ndarray) -> float:
