@@ -1,1 +1,13 @@
-"""The flows, which are also the Python API."""
+"""The flows, which are also the Python API. Each takes any setting as a keyword, and returns the run's record."""
+
+from ..runtime.defaults import keep_private
+
+keep_private()  # Before Prefect is imported.
+
+from .backtest import backtest  # noqa: E402
+from .predict import predict  # noqa: E402
+from .run import run  # noqa: E402
+from .study import study  # noqa: E402
+from .train import train  # noqa: E402
+
+__all__ = ["backtest", "predict", "run", "study", "train"]

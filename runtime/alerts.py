@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from pydantic import SecretStr
 
@@ -18,6 +19,9 @@ class Alert(Record):
     subject: str
     body: str
 
+    def locate(self, workspace: Workspace) -> Path:
+        return workspace.alerts / f"{self.kind}-{digest_text(self.event)}.json"
+
 
 class Outgoing(Record):
     alert: Alert
@@ -29,8 +33,7 @@ def send_alerts(workspace: Workspace, alerts: Sequence[Alert], urls: Sequence[Se
     """Send these alerts and any that are still waiting. Yields a line for the log on each attempt."""
     by_digest = {digest_text(url.get_secret_value()): url for url in urls}
     for alert in alerts if urls else ():
-        path = workspace.alerts / f"{alert.kind}-{digest_text(alert.event)}.json"
-        if not path.exists():
+        if not (path := alert.locate(workspace)).exists():
             write_record(path, Outgoing(alert=alert, raised=time.time(), waiting=tuple(by_digest)))
     for path in workspace.alerts.glob("[!.]*.json") if urls else ():
         if time.time() - path.stat().st_mtime > RETRY_SECONDS or not (outgoing := read_record(path, Outgoing)):

@@ -52,7 +52,9 @@ def await_tasks(run_id: str) -> None:
     with get_client(sync_client=True) as client:
         while time.monotonic() < deadline:
             tasks = client.read_task_runs(flow_run_filter=of_run)
-            if len(tasks) >= TASKS_STARTED.get(run_id, 0) and all(task.state and task.state.is_final() for task in tasks):
+            if len(tasks) >= TASKS_STARTED.get(run_id, 0) and all(
+                task.state and task.state.is_final() for task in tasks
+            ):
                 return
             time.sleep(0.05)
 
@@ -83,7 +85,9 @@ def is_superseded(run: FlowRun) -> bool:
     with get_client(sync_client=True) as client:
         others = client.read_flow_runs(flow_run_filter=due)
     return any(
-        other.auto_scheduled and other.expected_start_time != run.expected_start_time and other.state_name != "Cancelled"
+        other.auto_scheduled
+        and other.expected_start_time != run.expected_start_time
+        and other.state_name != "Cancelled"
         for other in others
     )
 

@@ -1,4 +1,4 @@
-"""Work on the workers of a Dask scheduler. Each job is a Prefect task run, whose log lines come back with its result."""
+"""Work on a Dask scheduler's workers. Each job is a Prefect task run, whose log lines come back with its result."""
 
 import socket
 import time

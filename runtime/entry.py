@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from datetime import date
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,8 @@ class BikecastFlow(Flow[..., RunRecord]):
         parameters = dict(signature.bind(*args, **own).arguments)
         if isinstance(parameters.get("history"), str | Path):
             parameters["history"] = [parameters["history"]]
+        if isinstance(parameters.get("as_of"), date):
+            parameters["as_of"] = parameters["as_of"].isoformat()
         settings = (parameters.get("settings") or {}) | kwargs
         # Prefect stores a run's parameters, and shows them in its UI.
         return parameters | {"settings": {name: _hide(name, value) for name, value in settings.items()}}

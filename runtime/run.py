@@ -37,7 +37,12 @@ class Run:
     changes: Changes  # They take effect only if the run completes.
     alerts: list[Alert] = field(default_factory=list)  # Likewise.
     results: dict[str, Any] = field(default_factory=dict)  # Of the stages that have run, by their keys.
+    makers: dict[str, Any] = field(default_factory=dict)  # The final state of the task that gave each file.
     step: Step | None = None
+
+    @property
+    def result(self) -> RunRecord:
+        return self.record.anchored(self.workspace)
 
     def log(self, *messages: str, level: str = "INFO") -> None:
         """Write lines for the operator. A cached stage writes them again."""

@@ -46,6 +46,9 @@ class Server:
         """Whether it outlives this process."""
         return isinstance(self.source, Served)
 
+    def is_alive(self) -> bool:
+        return isinstance(self.source, Served) or self.source.poll() is None
+
     @property
     def variables(self) -> dict[str, str]:
         return list_client_variables(self.workspace, f"{self.address}/api", read_password(self.workspace))

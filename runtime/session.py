@@ -26,19 +26,25 @@ from .server import progress
 
 
 @contextmanager
-def open_run(config: str | Path | None, given: Mapping[str, Any], trial: bool = False) -> Iterator[Run]:
-    """Use inside a flow. `given` holds the settings that its parameters set."""
+def open_run(
+    config: Path | None, overrides: Mapping[str, Any] | None, publish: bool, as_of: str | None, **given: Any
+) -> Iterator[Run]:
+    """Use inside a flow. `given` holds the settings that its own parameters set, or None for those left empty."""
     context = FlowRunContext.get()
     if not (context and context.flow and context.flow_run):
         raise RuntimeError("A bikecast run must start inside a Prefect flow.")
     path = find_config(config)
-    settings, fault = _load(path, given)
+    settings, fault = _load(
+        path, {**(overrides or {}), **{name: value for name, value in given.items() if value is not None}}
+    )
     workspace = Workspace.create(settings.workspace)
     with ExitStack() as stack:
         stack.enter_context(_hold_lock(workspace))
         earlier = recover(workspace)
         started = datetime.now(UTC)
-        record = RunRecord(run_id=str(context.flow_run.id), flow=context.flow.name, started=started, trial=trial)
+        record = RunRecord(
+            run_id=str(context.flow_run.id), flow=context.flow.name, started=started, trial=not publish, as_of=as_of
+        )
         secrets = [secret.get_secret_value() for secret in (*settings.alert_urls, settings.weather_api_key) if secret]
         logbook = Logbook(locate_run(workspace, record), secrets + list_secrets())
         run = Run(workspace, settings, bool(path), record, logbook, Shelf(workspace), Changes(workspace))

@@ -11,7 +11,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed, State
 
 from ..store.files import Stored
-from ..store.memos import fingerprint, recall, remember
+from ..store.memos import fingerprint, list_files, recall, remember
 from ..store.runs import TaskRecord
 from .api import TASKS_STARTED
 from .run import Run, Step, current_run
@@ -25,19 +25,23 @@ RETRY_DELAYS_SECONDS = [2.0, 10.0, 30.0]
 PASSING_ERRORS = {errno.EAGAIN, errno.EBUSY, errno.EINTR, errno.EIO, errno.ESTALE, errno.ETIMEDOUT}
 
 
-def stage(name: str, cached: bool = True) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """A cached stage must take all that its result depends on as arguments, and change nothing but the shelf."""
+def stage(
+    name: str, cached: bool = True, describe: Callable[[Any], object] = lambda argument: argument
+) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """A cached stage must take all that its result depends on as arguments, and change nothing but the shelf.
+
+    `describe` gives what stands for an argument in the cache's key, such as the content of the files that it names.
+    """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         @wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
             run = current_run()
-            key = fingerprint(name, args, kwargs) if cached else None
-            if key in run.results:
-                return run.results[key]
-            result = _run_task(run, name, _with_cache(run, function, key), args, kwargs)
-            if key:
-                run.results[key] = result
+            call_key = fingerprint(name, args, kwargs)
+            if call_key in run.results:
+                return run.results[call_key]
+            attempt = _with_cache(run, function, describe if cached else None)
+            result = run.results[call_key] = _run_task(run, name, attempt, args, kwargs)
             for field, value in getattr(result, "__dict__", {}).items():
                 if isinstance(value, Stored):
                     run.note_output(field, value)
@@ -52,11 +56,12 @@ def is_passing(error: object) -> bool:
     return isinstance(error, ConnectionError) or (isinstance(error, OSError) and error.errno in PASSING_ERRORS)
 
 
-def _with_cache(run: Run, function: Callable[..., Any], key: str | None) -> Callable[..., Any]:
+def _with_cache(run: Run, function: Callable[..., Any], describe: Callable[[Any], object] | None) -> Callable[..., Any]:
     @wraps(function)
     def attempt(*args: Any, **kwargs: Any) -> Any:
         step = cast(Step, run.step)
         step.lines.clear()
+        key = describe and fingerprint(step.name, [describe(argument) for argument in (*args, *kwargs.values())])
         if key and (known := recall(run.workspace, key, get_type_hints(function)["return"])):
             result, lines = known
             for level, message in lines:
@@ -83,6 +88,10 @@ def _run_task(run: Run, name: str, function: Callable[..., Any], args: Any, kwar
         retry_condition_fn=_should_retry,
         timeout_seconds=60 * run.settings.timeout_minutes,
     )
+    # Prefect links tasks by the identity of their results, and misses a table that travels inside another value.
+    upstream = [
+        *{id(made): made for file in list_files((args, kwargs)) if (made := run.makers.get(file.digest))}.values()
+    ]
     run.step = step = Step(name)
     run.record.tasks.append(TaskRecord(name=name, state="Running", seconds=0))
     run.save()
@@ -90,9 +99,11 @@ def _run_task(run: Run, name: str, function: Callable[..., Any], args: Any, kwar
     progress.debug(name)
     started, state = time.perf_counter(), "Crashed"
     try:
-        ended = cast(State, task(*args, **kwargs, return_state=True))
+        ended = cast(State, task(*args, **kwargs, return_state=True, wait_for=upstream))
         state = "Failed" if not ended.is_completed() else "Cached" if step.unchanged else "Completed"
-        return ended.result()
+        result = ended.result()
+        run.makers = {file.digest: ended for file in list_files(result)} | run.makers
+        return result
     finally:
         run.step = None
         run.record.tasks[-1] = TaskRecord(name=name, state=state, seconds=round(time.perf_counter() - started, 3))

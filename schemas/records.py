@@ -17,6 +17,13 @@ class Metrics(Record):
     mape: float | None  # A fraction, over non-zero actuals.
     r2: float | None
 
+    def describe(self) -> str:
+        forms = {"mae": "MAE {:,.2f}", "rmse": "RMSE {:,.2f}", "rmsle": "RMSLE {:.3f}", "mape": "MAPE {:.0%}"}
+        forms["r2"] = "R² {:.3f}"
+        return ", ".join(
+            form.format(value) for name, form in forms.items() if (value := getattr(self, name)) is not None
+        )
+
 
 class Verdict(Record):
     promoted: bool
@@ -48,3 +55,9 @@ class LiveHealth(Record):
     above_p90: float | None = None
     stretch: float = 1.0  # The factor by which to widen the model's own intervals.
     alarm: str | None = None
+
+    def describe(self) -> str:
+        text = f"over the last {self.days} scored days, MAE is {self.mae or 0:,.2f}"
+        if self.relative_error is not None and self.expected_relative_error is not None:
+            text += f" ({self.relative_error:.0%} of the rides, against {self.expected_relative_error:.0%} expected)"
+        return f"{text}, with {self.below_p10 or 0:.0%} of counts below p10 and {self.above_p90 or 0:.0%} above p90"

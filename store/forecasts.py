@@ -21,7 +21,8 @@ class Published(Record):
     counts_end: datetime
     stretch: float  # By how much live errors widened its intervals.
     attention: tuple[str, ...]
-    tables: dict[str, Table[Any]]  # forecast, daily and weather; system for a panel.
+    tables: dict[str, Table[Any]]  # forecast, daily and forecast_weather; system for a panel.
+    scores: Table[Any] | None = None
     settled: bool = False  # Whether its scores are final.
 
 

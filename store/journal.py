@@ -5,12 +5,15 @@ process dies among the renames, the next holder of the lock finishes them.
 """
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel
 
+from ..schemas.errors import InputError
 from ..schemas.records import Record
 from .files import Stored, flush_to_disk, name_draft, read_record, write_record
 from .workspace import Workspace
@@ -56,6 +59,16 @@ class Changes:
 
     def _write_journal(self, committed: bool) -> None:
         write_record(self._workspace.pending / "journal.json", Journal(renames=self._renames, committed=committed))
+
+
+@contextmanager
+def holding(workspace: Workspace) -> Iterator[None]:
+    """Wait for the lock of a workspace that exists, and settle what its last holder left."""
+    if not (workspace.root / "workspace.json").exists():
+        raise InputError(f"There is no workspace in {workspace.root}. Name one with --workspace.")
+    with workspace.lock():
+        settle(workspace)
+        yield
 
 
 def settle(workspace: Workspace) -> bool:

@@ -32,12 +32,16 @@ class History:
     zone: str | None
     daily: bool
 
+    def ends_after(self, other: "History") -> bool:
+        return self.end.replace(tzinfo=None) > other.end.replace(tzinfo=None)
+
 
 @dataclass(frozen=True)
 class Model:
     """A fitted estimator, and all that it takes to fit it again."""
 
     file: Stored
+    code: str  # The fingerprint of the code and libraries that fitted it.
     params: Params
     settings: TrainingSettings
     history: History

@@ -32,6 +32,7 @@ class RunRecord(BaseModel):
     started: datetime
     seconds: float | None = None
     trial: bool = False  # Whether it ran with `--no-publish`.
+    as_of: str | None = None
     tasks: list[TaskRecord] = []
     outputs: dict[str, str] = {}  # Relative to the workspace on disk, absolute when handed to the user.
     metrics: Metrics | None = None

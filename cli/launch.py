@@ -1,0 +1,81 @@
+"""Running a flow from the terminal: the server starts while the libraries load."""
+
+import gc
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ..runtime.server import progress, reach_server
+from ..schemas.errors import InputError
+from ..schemas.settings import Settings
+from ..sources.files import find_files
+from ..store.runs import find_run
+from ..store.workspace import Workspace
+from .options import load
+from .summary import finish
+
+
+class _Progress(logging.Handler):
+    """A line for each event. On a terminal, the task that is under way shows until the next line replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        stream = click.get_text_stream("stderr")
+        clear = "\r\x1b[K" if stream.isatty() else ""
+        if record.levelno > logging.DEBUG:
+            click.echo(f"{clear}{record.getMessage()}", err=True)
+        elif clear:
+            click.echo(f"{clear}{record.getMessage()} ...", err=True, nl=False)
+
+
+def show_progress(shown: bool = True) -> None:
+    """Prefect's own chatter, and libraries' warnings, go to the run's log instead of the terminal."""
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    logging.captureWarnings(True)
+    progress.propagate = False
+    progress.setLevel(logging.DEBUG)
+    progress.addHandler(_Progress() if shown else logging.NullHandler())
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Imports make a million objects and no garbage, and searching them for it takes a third of their time."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
+
+
+def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
+    of_study = ("recipe", "search", "params") if name == "study" else ()
+    named = {key: value for key, value in given.items() if key in Settings.model_fields and key not in of_study}
+    settings = load(given.get("config"), named, only=("workspace",) if _may_alert(given) else None)
+    if typed := [
+        *given.get("history", ()),
+        *given.get("weather", ()),
+        *filter(None, map(given.get, ("future", "file"))),
+    ]:
+        find_files(typed)  # A mistyped name should not wait for a server.
+    workspace = Workspace.create(settings.workspace)
+    show_progress(not as_json)
+    progress.debug("starting")
+    gc.disable()
+    with reach_server(workspace) as server:
+        with importing():
+            flow = getattr(import_module("bikecast.flows"), name)
+        state = flow.run_on(server, flow.bind(**given))
+    try:
+        run = find_run(workspace, str(state.state_details.flow_run_id))
+    except InputError:  # It ended before it had a record.
+        error = state.result(raise_on_failure=False)
+        raise error if isinstance(error, InputError) else RuntimeError(state.message) from None
+    return finish(workspace, run, as_json)
+
+
+def _may_alert(given: dict[str, Any]) -> bool:
+    """Faulty settings are refused at once, unless someone is to be alerted, which takes a run."""
+    return bool(load(given.get("config"), {}, only=("alert_urls",)).alert_urls)

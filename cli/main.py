@@ -1,0 +1,55 @@
+"""The `bikecast` command. Each command imports what it needs when it runs, so that look-ups answer at once."""
+
+import json
+import os
+import signal
+import sys
+
+import click
+
+from ..schemas.errors import InputError
+from . import checks, flows, lookups, operations
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(package_name="bikecast")
+def bikecast() -> None:
+    """Forecast bike-share demand, hour by hour and station by station.
+
+    `bikecast run` forecasts a bundled example. `bikecast run FILE...` forecasts your own counts or trips.
+    """
+
+
+for module in (flows, checks, operations, lookups):
+    for command in module.COMMANDS:
+        bikecast.add_command(command)
+
+
+def main() -> None:
+    """Exit 0: done. 2: the input or the settings are at fault. 1: anything else."""
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # Jobs are spread over the cores, each on one thread.
+        os.environ.setdefault(name, "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        code = bikecast(standalone_mode=False) or 0
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        code = error.exit_code
+    except click.Abort:
+        code = _complain("Stopped.", 1)
+    except InputError as error:
+        code = _complain(str(error), 2)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        code = 0
+    except (OSError, RuntimeError) as error:
+        code = _complain(str(error), 1)
+    sys.stderr.flush()
+    os._exit(code)  # All is saved. Unloading the libraries would take another second, and a timed-out job for ever.
+
+
+def _complain(message: str, code: int) -> int:
+    click.echo(message, err=True)
+    if "--json" in sys.argv:
+        click.echo(json.dumps({"state": "Failed", "error": message}))
+    return code

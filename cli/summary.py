@@ -1,0 +1,72 @@
+"""What the terminal says when a run has ended."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from ..store.runs import RunRecord, read_lines
+from ..store.workspace import Workspace
+
+MAX_LINES = 8  # Of one task's log. `bikecast logs` has the rest.
+TOLD_TASKS = {"ingest": "Read", "weather": "Weather", "repair": "Repaired", "predict": "Forecast", "fill": "Filled"}
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def finish(workspace: Workspace, run: RunRecord, as_json: bool) -> int:
+    """Print a run's outcome, and give the exit code."""
+    if as_json:
+        click.echo(run.anchored(workspace).model_dump_json(indent=2))
+    if run.state != "Completed":
+        details = "" if run.bad_input else f"\nThe run {run.state.lower()}. `bikecast logs {run.run_id[:8]}` has more."
+        say(f"{run.error}{details}", err=True)
+        return 2 if run.bad_input else 1
+    if not as_json:
+        _summarize(workspace, run.anchored(workspace))
+    return 0
+
+
+def say(text: str, err: bool = False) -> None:
+    """Text from a user's file must not steer the terminal."""
+    click.echo(CONTROL.sub("?", text), err=err)
+
+
+def say_section(title: str, lines: Sequence[str]) -> None:
+    for place, line in enumerate(lines):
+        say(f"{'' if place else title:<11}{line}")
+
+
+def shorten(path: str | Path) -> str:
+    path = Path(path)
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _summarize(workspace: Workspace, run: RunRecord) -> None:
+    click.echo()
+    lines = [line for line in read_lines(workspace, run) if not line.chatter]
+    for task, title in TOLD_TASKS.items():
+        if task == "predict":
+            _say_scores(run)
+        own = [place for place, line in enumerate(lines) if line.task == task]
+        told = [lines[place].message for rank, place in enumerate(own) if place == own[0] + rank]  # Its first run.
+        more = [f"... `bikecast logs --task {task}` has {len(told) - MAX_LINES} more"] if len(told) > MAX_LINES else []
+        say_section(title, told[:MAX_LINES] + more)
+    say_section("Attention", run.attention)
+    table = next(filter(None, map(run.outputs.get, ("out", "latest_csv", "forecast", "backtest", "filled"))), None)
+    if table and (run.flow != "train" or "out" in run.outputs):
+        say_section("Table", [shorten(table)])
+    say_section("Report", [shorten(run.outputs["report"])])
+
+
+def _say_scores(run: RunRecord) -> None:
+    scores = [run.metrics.describe()] if run.metrics else []
+    if run.baseline:
+        scores.append(f'"same hour last week" has MAE {run.baseline.mae:,.2f}')
+    if run.cv_accuracy is not None:
+        scores.append(f"accuracy {run.cv_accuracy:.3f} in cross-validation, {run.accuracy:.3f} on the hold-out")
+    say_section("Scores", scores)
+    if run.promoted:
+        say_section("Model", [f"version {run.version} is the champion: {run.verdict}"])
+    elif run.verdict and run.trial:
+        say_section("Model", [f"a trial, so the champion stays. The gate says: {run.verdict}"])

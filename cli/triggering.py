@@ -1,0 +1,46 @@
+"""`trigger`: start a deployment's run, and follow it."""
+
+import json
+from typing import Any
+
+import click
+import httpx
+
+from ..runtime.server import find_served, has_own_server
+from ..schemas.errors import InputError
+from ..store.runs import find_run, mark_crashed
+from ..store.workspace import Workspace
+from .launch import show_progress
+from .summary import finish, say
+
+
+def trigger_run(workspace: Workspace, deployment: str, parameters: dict[str, Any], as_json: bool) -> int:
+    show_progress(not as_json)
+    server = None
+    if not has_own_server() and not (server := find_served(workspace)):
+        raise InputError(f"No server is running for {workspace.root}. Start one with `bikecast serve`.")
+    from prefect.client.schemas.objects import Log
+
+    from ..runtime.api import connect
+    from ..runtime.deployments import follow_run, start_run
+
+    try:
+        with connect(server):
+            run = start_run(deployment, parameters)
+            say(f"Started {deployment} as run {str(run.id)[:8]}; waiting for the worker", err=True)
+            for event in follow_run(run):
+                if not isinstance(event, Log):
+                    run = event
+                elif not as_json and event.task_run_id and not event.message.startswith("Finished in state"):
+                    say(f"{event.timestamp.astimezone():%H:%M:%S} {event.message}", err=True)
+    except httpx.TransportError:
+        raise RuntimeError("The Prefect server does not answer.") from None
+    try:
+        record = find_run(workspace, str(run.id))
+    except InputError:  # It ended before it had a record, or ran in another machine's workspace.
+        message = run.state and run.state.message
+        say(f"The run ended as {run.state_name}. {message or ''}", err=True)
+        if as_json:
+            click.echo(json.dumps({"run_id": str(run.id), "state": run.state_name, "error": message}))
+        return 0 if run.state and run.state.is_completed() else 2 if "InputError" in (message or "") else 1
+    return finish(workspace, mark_crashed(record) if record.state == "Running" else record, as_json)

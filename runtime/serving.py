@@ -1,0 +1,134 @@
+"""`serve`: a server with its UI, the deployments, a worker, and a watch for runs that die."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import httpx
+from prefect import get_client
+from prefect.client.schemas import filters
+from prefect.client.schemas.objects import FlowRun, StateType
+
+from ..schemas.config import PREFIX, load_settings
+from ..schemas.errors import InputError
+from ..schemas.settings import Settings
+from ..store.files import write_record
+from ..store.models import read_champion
+from ..store.workspace import Workspace
+from .alerts import Alert, send_alerts
+from .api import connect, report_crash
+from .deployments import deploy, list_deployments, start_run
+from .recovery import recover
+from .server import Served, Server, find_served, has_own_server, progress, take_server
+
+WATCH_SECONDS = 3
+WORKER_VARIABLES = {"PREFECT_WORKER_QUERY_SECONDS": "2", "PREFECT_WORKER_PREFETCH_SECONDS": "2"}
+
+
+def serve(config: Path, deployments: Path, settings: Settings) -> None:
+    """Run until a signal comes. With the user's own server, only the deployments and the worker are bikecast's."""
+    workspace = Workspace.create(settings.workspace)
+    with ExitStack() as stack:
+        server = None if has_own_server() else stack.enter_context(_take_full_server(workspace, settings.port))
+        stack.enter_context(connect(server))
+        own = {f"{PREFIX}CONFIG": str(config), f"{PREFIX}WORKSPACE": str(workspace.root)}
+        environment = WORKER_VARIABLES | dict(os.environ) | own | (server.variables if server else {})
+        pool = deploy(deployments, environment, remove_others=bool(server))
+        if server:
+            for run in _list_runs(pool, [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]):
+                report_crash(str(run.id), "`bikecast serve` was stopped during the run.")
+            write_record(workspace.prefect / "served.json", Served(address=server.address))
+        if not read_champion(workspace) and "retrain" in list_deployments():
+            start_run("retrain", {})
+            progress.info("There is no model yet, so `retrain` starts now")
+
+        since = datetime.now(UTC)
+        stack.callback(_tend, workspace, config, settings, pool, since)
+        worker = stack.enter_context(_start_worker(workspace, pool, environment))
+        _announce(server)
+        while worker.poll() is None and (not server or server.is_alive()):
+            _tend(workspace, config, settings, pool, since)
+            time.sleep(WATCH_SECONDS)
+        raise RuntimeError(f"The server or the worker has ended. Their logs are in {workspace.prefect}.")
+
+
+@contextmanager
+def _take_full_server(workspace: Workspace, port: int) -> Iterator[Server]:
+    if served := find_served(workspace):
+        raise InputError(f"`bikecast serve` is already running for this workspace, at {served.address}.")
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise InputError(
+            f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another with --port."
+        ) from None
+    with take_server(workspace, port, full=True) as server:
+        if server.lasts:
+            raise InputError(f"`bikecast serve` is already running for this workspace, at {server.address}.")
+        yield server
+
+
+@contextmanager
+def _start_worker(
+    workspace: Workspace, pool: str, environment: Mapping[str, str]
+) -> Iterator["subprocess.Popen[bytes]"]:
+    workspace.prefect.mkdir(mode=0o700, exist_ok=True)
+    command = [sys.executable, "-m", "bikecast.runtime.worker_main", pool]
+    with (workspace.prefect / "worker.log").open("w") as log:
+        worker = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment, start_new_session=True
+        )
+    try:
+        yield worker
+    finally:
+        worker.communicate()  # Closes its standard input, and waits.
+
+
+def _announce(server: Server | None) -> None:
+    if server:
+        progress.info(
+            f"Prefect's UI is at {server.address}. The password is in {server.workspace.prefect / 'password'}"
+        )
+    for name, deployment in sorted(list_deployments().items()):
+        rules = [getattr(each.schedule, "cron", None) or str(each.schedule) for each in deployment.schedules]
+        progress.info(f"  {name:<10}{'; '.join(rules) or 'no schedule'}")
+    progress.info("Ready. `bikecast trigger NAME` starts a run now, and Ctrl-C stops.")
+
+
+def _tend(workspace: Workspace, config: Path, settings: Settings, pool: str, since: datetime) -> None:
+    """Tell of runs that could not tell of their own end: those that were killed, and those that never started."""
+    with suppress(InputError):  # While the file is faulty, alerts go where they went.
+        settings = load_settings(config, {}, only=("alert_urls",))
+    with suppress(TimeoutError, httpx.HTTPError), workspace.lock().acquire(timeout=0):
+        alerts = recover(workspace)
+        for run in _list_runs(pool, [StateType.FAILED, StateType.CRASHED], since):
+            if run.state and run.end_time and _is_recent(run.end_time) and not any(workspace.runs.glob(f"*-{run.id}")):
+                kind, body = (
+                    run.state.type.value.lower(),
+                    f"{run.state.message} Prefect's UI has the log of {run.name}.",
+                )
+                alerts.append(
+                    Alert(kind=kind, event=str(run.id), subject=f"bikecast: a run {kind} at its start", body=body)
+                )
+        new = [alert for alert in alerts if not alert.locate(workspace).exists()]
+        for line in send_alerts(workspace, new, settings.alert_urls) if new else ():
+            progress.info(line)
+
+
+def _is_recent(time: datetime) -> bool:
+    """An older run may lack its record only because that has been pruned."""
+    return (datetime.now(UTC) - time).total_seconds() < 6 * 3600
+
+
+def _list_runs(pool: str, states: list[StateType], since: datetime | None = None) -> list[FlowRun]:
+    wanted = filters.FlowRunFilter(state=filters.FlowRunFilterState(type=filters.FlowRunFilterStateType(any_=states)))
+    in_pool = filters.WorkPoolFilter(name=filters.WorkPoolFilterName(any_=[pool]))
+    with get_client(sync_client=True) as client:
+        runs = client.read_flow_runs(flow_run_filter=wanted, work_pool_filter=in_pool, sort="END_TIME_DESC")  # pyright: ignore
+    return [run for run in runs if not since or (run.state and run.state.timestamp > since)]

@@ -1,0 +1,42 @@
+"""The process that is `serve`'s worker: `python -m bikecast.runtime.worker_main POOL`.
+
+When its standard input closes, which happens however `serve` ends, it ends its runs and then itself.
+"""
+
+import asyncio
+import os
+import sys
+import threading
+from contextlib import suppress
+
+import psutil
+
+GRACE_SECONDS = 5  # For a run to record that it was stopped.
+
+
+def main(pool: str) -> None:
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_end_with_owner, args=(lifeline,), daemon=True).start()
+    from prefect.workers.process import ProcessWorker
+
+    # One run at a time, as they would only wait for each other's lock.
+    asyncio.run(ProcessWorker(work_pool_name=pool, limit=1).start())
+
+
+def _end_with_owner(lifeline: int) -> None:
+    while os.read(lifeline, 1024):
+        pass
+    runs = psutil.Process().children(recursive=True)
+    for run in runs:
+        with suppress(psutil.NoSuchProcess):
+            run.terminate()
+    psutil.wait_procs(runs, GRACE_SECONDS)
+    for run in {*runs, *psutil.Process().children(recursive=True)}:
+        with suppress(psutil.NoSuchProcess):
+            run.kill()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,20 @@
+from ..runtime.run import current_run
+from ..runtime.stage import stage
+from ..schemas.settings import InputSettings
+from ..schemas.tables import Ledger, Quarantine, empty
+from ..store.models import History
+from .shared.results import Ingested
+
+
+@stage("ingest")
+def resume(history: History) -> Ingested:
+    """Take up a history that the workspace has kept, in place of files."""
+    run = current_run()
+    run.log(f"no history was given, so the kept counts are used, which end at {history.end:%Y-%m-%d %H:%M}")
+    return Ingested(
+        **vars(history),
+        unreadable=run.shelf.write("unreadable", empty(Ledger), Ledger),
+        quarantine=run.shelf.write("quarantine", empty(Quarantine), Quarantine),
+        inputs={},
+        understood=InputSettings(),
+    )
