@@ -79,7 +79,6 @@ def extend_counts(known: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """Both tables as one, in the zone of `new`, which wins where both have a step and station."""
     if known.empty or new.empty:
         return known if new.empty else new
-    keys = [name for name in ("datetime", "station") if name in new]
     kinds = {"flag": pd.CategoricalDtype([flag.value for flag in CountFlag])}
     if "station" in new:
         kinds["station"] = pd.CategoricalDtype(
@@ -91,11 +90,9 @@ def extend_counts(known: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     )
     if str(known["datetime"].dt.tz) != str(new["datetime"].dt.tz):
         # A clock change can put two of its rows on one step. The later stays: they are two hours in a year.
-        known = known.assign(datetime=convert_times(known["datetime"], new["datetime"].dt.tz))
-        known = known.drop_duplicates(keys, keep="last").sort_values(keys)
+        known = _keep_last(known.assign(datetime=convert_times(known["datetime"], new["datetime"].dt.tz)))
     before = cut_before(known, new["datetime"].iloc[0])
-    rest = pd.concat([known.iloc[len(before) :], new], ignore_index=True)
-    return pd.concat([before, rest.drop_duplicates(keys, keep="last").sort_values(keys)], ignore_index=True)
+    return pd.concat([before, _keep_last(pd.concat([known.iloc[len(before) :], new]))], ignore_index=True)
 
 
 def convert_times(times: pd.Series, zone: object) -> pd.Series:
@@ -112,6 +109,15 @@ def fits_step(times: pd.Series, daily: bool) -> bool:
     if first == times.iloc[-1] and (times == first).all():
         return not daily or first == midnight(first)
     return is_daily(times) == daily
+
+
+def _keep_last(table: pd.DataFrame) -> pd.DataFrame:
+    """The last row of each step and station, sorted. A stable sort of one number merges sorted runs in one pass."""
+    key = table["datetime"].values.astype("datetime64[m]").astype(np.int64)
+    if "station" in table:
+        key = key * len(table["station"].cat.categories) + table["station"].cat.codes.to_numpy()
+    order = np.argsort(key, kind="stable")
+    return table.take(order[np.r_[np.diff(key[order]) != 0, True]])
 
 
 def _pick_common_stations(known: pd.DataFrame, new: pd.DataFrame) -> list[str]:

@@ -103,7 +103,7 @@ def load_city(folder, name):
 
 def shift_from(target, since):
     late = target["datetime"] >= since
-    times = target["datetime"] + late * pd.to_timedelta(np.where(target["datetime"].dt.hour < 12, 12, -12), "h")
+    times = target["datetime"] + pd.to_timedelta(late * np.where(target["datetime"].dt.hour < 12, 12, -12), "h")
     return target.assign(datetime=times).sort_values("datetime", kind="stable", ignore_index=True)
 
 
