@@ -113,7 +113,7 @@ def fits_step(times: pd.Series, daily: bool) -> bool:
 
 def _keep_last(table: pd.DataFrame) -> pd.DataFrame:
     """The last row of each step and station, sorted. A stable sort of one number merges sorted runs in one pass."""
-    key = table["datetime"].values.astype("datetime64[m]").astype(np.int64)
+    key = table["datetime"].dt.as_unit("s").astype(np.int64).to_numpy()
     if "station" in table:
         key = key * len(table["station"].cat.categories) + table["station"].cat.codes.to_numpy()
     order = np.argsort(key, kind="stable")
