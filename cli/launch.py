@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -24,8 +25,7 @@ class _Progress(logging.Handler):
     """A line for each event. On a terminal, the task that is under way shows until the next line replaces it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        stream = click.get_text_stream("stderr")
-        clear = "\r\x1b[K" if stream.isatty() else ""
+        clear = "\r\x1b[K" if sys.stderr.isatty() else ""
         if record.levelno > logging.DEBUG:
             click.echo(f"{clear}{record.getMessage()}", err=True)
         elif clear:

@@ -41,8 +41,9 @@ def backtest(
 
         outcome.record_repairs(run, prepared.repaired)
         outcome.record_validation(run, validated, tuned.params)
+        counts, stations = prepared.repaired.clean_counts, ingested.stations
         subject = Subject(
-            model.recipe, tuned.params, validated.metrics, prepared.repaired.clean_counts, ingested.stations
+            model.recipe, tuned.params, validated.metrics, counts, stations, ingested.warnings, ingested.credit
         )
         training = Training(prepared.repaired, ingested.quarantine, validated, tuned.trials)
         outcome.keep_report(run, report("backtest", subject, training, None))

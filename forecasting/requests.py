@@ -39,7 +39,8 @@ def for_stations(request: pd.DataFrame, stations: pd.Index) -> pd.DataFrame:
     if stations.empty:
         return request
     rows = request.take(np.arange(len(request)).repeat(len(stations))).reset_index(drop=True)
-    rows.insert(1, "station", pd.Categorical.from_codes(np.tile(np.arange(len(stations)), len(request)), stations))
+    codes = np.tile(np.arange(len(stations)), len(request))
+    rows.insert(1, "station", pd.Series(pd.Categorical.from_codes(codes, stations)))
     return rows
 
 

@@ -46,6 +46,7 @@ class ForecastReport:
     coming: Coming | None = None
     data: Data | None = None
     validation: Validation | None = None
+    credit: str = ""  # What the weather's licence asks to be shown beside it.
     live: pd.DataFrame | None = None  # Scores of published forecasts: all, and by lead_day.
 
 

@@ -22,7 +22,11 @@ def compose_forecast_page(content: ForecastReport) -> Page:
     window = choose_window(content.coming.system, history) if content.coming and len(content.coming.system) else None
     return Page(
         title=_name_page(content, window),
-        subtitle=f"bikecast {content.flow} · recipe {content.recipe} · run {content.run_id}",
+        subtitle=" · ".join(
+            filter(
+                None, [f"bikecast {content.flow}", f"recipe {content.recipe}", f"run {content.run_id}", content.credit]
+            )
+        ),
         facts=tuple(list_facts(content, window, history)),
         attention=list_attention(content, history),
         opening=tuple(_open_page(content, window, history)),

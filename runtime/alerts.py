@@ -58,7 +58,9 @@ def _notify(url: SecretStr, alert: Alert) -> None:
     address = url.get_secret_value()
     if address.startswith(("http://", "https://")) and not address.startswith("https://hooks.slack.com/"):
         message = {"kind": alert.kind, "subject": "{{subject}}", "body": "{{body}}", "text": "{{subject}}\n{{body}}"}
-        block = CustomWebhookNotificationBlock(name="bikecast", url=address, json_data=message)
+        block = CustomWebhookNotificationBlock(
+            name="bikecast", url=address, json_data=message, headers=None, cookies=None
+        )
     else:
         block = AppriseNotificationBlock(url=url, notify_type="warning")
     with block.raise_on_failure():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from prefect.artifacts import create_markdown_artifact
 
@@ -12,7 +13,7 @@ def show_text(key: str, title: str, lines: Sequence[str]) -> None:
     _show(key, title, "\n".join(f"- {escape(line)}" for line in lines))
 
 
-def show_table(key: str, title: str, rows: Sequence[Mapping[str, object]]) -> None:
+def show_table(key: str, title: str, rows: Sequence[Mapping[Any, object]]) -> None:
     if not rows:
         return
     cells = [list(rows[0]), *([_format(value) for value in row.values()] for row in rows)]

@@ -3,7 +3,7 @@
 import socket
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
@@ -55,7 +55,7 @@ def map_on_cluster(
         futures = [client.submit(do_job, parameters={"job": job}, pure=False) for job in jobs]
         results = []
         for future in futures:
-            result, line = future.result()
+            result, line = cast(tuple[Any, str], future.result())
             log(line)
             results.append(result)
         return results

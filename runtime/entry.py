@@ -5,11 +5,12 @@ from collections.abc import Callable
 from datetime import date
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from prefect import Flow
+from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
-from prefect.states import Cancelled, State
+from prefect.states import Cancelled
 from pydantic import SecretStr
 
 from ..schemas.config import SECRETS, find_config, load_settings
@@ -46,7 +47,7 @@ class BikecastFlow(Flow[..., RunRecord]):
 
     def run_on(self, server: Server | None, parameters: dict[str, Any]) -> State:
         with connect(server):
-            state = super().__call__(**parameters, return_state=True)
+            state = cast(State, super().__call__(**parameters, return_state=True))
             if server and not server.lasts:
                 await_tasks(str(state.state_details.flow_run_id))
         return state

@@ -8,7 +8,8 @@ from typing import Any, ParamSpec, TypeVar, cast, get_type_hints
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
-from prefect.states import Completed, State
+from prefect.client.schemas.objects import State
+from prefect.states import Completed
 
 from ..store.files import Stored
 from ..store.memos import fingerprint, list_files, recall, remember

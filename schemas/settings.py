@@ -38,7 +38,7 @@ class Period(Part):
 
     start: NaiveDatetime
     end: NaiveDatetime
-    stations: tuple[str, ...] = Field((), description="The stations concerned; all of them if empty.")
+    stations: tuple[str, ...] = Field(default=(), description="The stations concerned; all of them if empty.")
 
     @model_validator(mode="after")
     def _check_order(self) -> "Period":
@@ -50,49 +50,67 @@ class Period(Part):
 class InputSettings(Part):
     """How to read the user's files."""
 
-    timezone: Zone | None = Field(None, description="The zone of the system, such as Europe/Berlin.")
-    weather_timezone: Zone | None = Field(None, description="The zone of a weather file's times, if it does not say.")
-    columns: dict[str, str] = Field({}, description="The column that plays each role, where its header does not tell.")
-    units: dict[str, str] = Field({}, description="The unit of each weather column, where its header does not tell.")
-    inputs: tuple[str, ...] = Field((), description="Your own columns to learn from, such as an event.")
-    day_first: bool | None = Field(None, description="Whether 01/02/2024 is 1 February, where the file does not tell.")
-    encoding: str | None = Field(None, description="The encoding of text files, if the chosen one is wrong.")
+    timezone: Zone | None = Field(default=None, description="The zone of the system, such as Europe/Berlin.")
+    weather_timezone: Zone | None = Field(
+        default=None, description="The zone of a weather file's times, if it does not say."
+    )
+    columns: dict[str, str] = Field(
+        default={}, description="The column that plays each role, where its header does not tell."
+    )
+    units: dict[str, str] = Field(
+        default={}, description="The unit of each weather column, where its header does not tell."
+    )
+    inputs: tuple[str, ...] = Field(default=(), description="Your own columns to learn from, such as an event.")
+    day_first: bool | None = Field(
+        default=None, description="Whether 01/02/2024 is 1 February, where the file does not tell."
+    )
+    encoding: str | None = Field(default=None, description="The encoding of text files, if the chosen one is wrong.")
 
 
 class ServiceSettings(Part):
     """Where to ask for weather. Nothing is asked without coordinates."""
 
-    latitude: float | None = Field(None, ge=-90, le=90, description="With `longitude`, take weather from Open-Meteo.")
-    longitude: float | None = Field(None, ge=-180, le=180, description="With `latitude`, take weather from Open-Meteo.")
+    latitude: float | None = Field(
+        default=None, ge=-90, le=90, description="With `longitude`, take weather from Open-Meteo."
+    )
+    longitude: float | None = Field(
+        default=None, ge=-180, le=180, description="With `latitude`, take weather from Open-Meteo."
+    )
     weather_archive_url: str = Field(
-        "https://archive-api.open-meteo.com/v1/archive", description="The service for past weather."
+        default="https://archive-api.open-meteo.com/v1/archive", description="The service for past weather."
     )
     weather_forecast_url: str = Field(
-        "https://api.open-meteo.com/v1/forecast", description="The service for recent and coming weather."
+        default="https://api.open-meteo.com/v1/forecast", description="The service for recent and coming weather."
     )
-    weather_api_key: SecretStr | None = Field(None, description="The key of a commercial Open-Meteo plan.")
+    weather_api_key: SecretStr | None = Field(default=None, description="The key of a commercial Open-Meteo plan.")
 
 
 class CalendarSettings(Part):
-    country: str | None = Field(None, description="Whose holidays to use where the file has none: US, DE-BW.")
+    country: str | None = Field(default=None, description="Whose holidays to use where the file has none: US, DE-BW.")
 
 
 class PeriodSettings(Part):
-    exclude: tuple[Period, ...] = Field((), description="Periods not to learn from, such as a strike or an outage.")
-    closures: tuple[Period, ...] = Field((), description="Past or planned closures: not learnt, forecast as zero.")
+    exclude: tuple[Period, ...] = Field(
+        default=(), description="Periods not to learn from, such as a strike or an outage."
+    )
+    closures: tuple[Period, ...] = Field(
+        default=(), description="Past or planned closures: not learnt, forecast as zero."
+    )
 
 
 class ModelSettings(Part):
-    recipe: Recipe = Field("auto", description="The model: auto, or the references forest and forest-log.")
-    search: Search | None = Field(None, description="How to tune: grid, random, halving or none. Unset: by recipe.")
-    params: Params = Field({}, description="The model's settings to start from, or to use with no search.")
-    horizon: int = Field(168, ge=1, le=24 * 366, description="The hours to forecast.")
+    recipe: Recipe = Field(default="auto", description="The model: auto, or the references forest and forest-log.")
+    search: Search | None = Field(
+        default=None, description="How to tune: grid, random, halving or none. Unset: by recipe."
+    )
+    params: Params = Field(default={}, description="The model's settings to start from, or to use with no search.")
+    horizon: int = Field(default=168, ge=1, le=24 * 366, description="The hours to forecast.")
 
 
 class BacktestSettings(Part):
-    origins: int = Field(12, ge=1, description="How many past forecasts a backtest replays.")
-    step_days: int = Field(8, ge=1, description="The days between a backtest's origins.")
-    gap_days: int = Field(0, ge=0, description="The days by which counts arrive late in a backtest.")
+    origins: int = Field(default=12, ge=1, description="How many past forecasts a backtest replays.")
+    step_days: int = Field(default=8, ge=1, description="The days between a backtest's origins.")
+    gap_days: int = Field(default=0, ge=0, description="The days by which counts arrive late in a backtest.")
 
 
 class StudySettings(Part):
@@ -101,18 +119,22 @@ class StudySettings(Part):
     recipe: StudyRecipe = "auto"
     search: Search | None = None
     params: Params = {}
-    rounds: int = Field(1, ge=1, le=10, description="Rounds of random search, each narrowed around the best trials.")
+    rounds: int = Field(
+        default=1, ge=1, le=10, description="Rounds of random search, each narrowed around the best trials."
+    )
 
 
 class OperationSettings(Part):
-    expected_delay_days: float = Field(7, ge=0, description="How old the newest count may be before it is stale.")
-    alert_urls: tuple[SecretStr, ...] = Field((), description="Where alerts go: webhook, Slack or e-mail URLs.")
-    keep_runs: int = Field(30, ge=1, description="How many runs keep their logs, tables and report.")
-    keep_models: int = Field(8, ge=2, description="How many model versions are kept.")
-    timeout_minutes: float = Field(120, gt=0, description="How long one stage may take.")
-    workers: int | None = Field(None, ge=1, description="How many cores to use. Unset: all.")
-    dask_scheduler: str | None = Field(None, description="The address of a Dask scheduler to send work to.")
-    port: int = Field(4200, ge=1, le=65535, description="The port on which `bikecast serve` listens.")
+    expected_delay_days: float = Field(
+        default=7, ge=0, description="How old the newest count may be before it is stale."
+    )
+    alert_urls: tuple[SecretStr, ...] = Field(default=(), description="Where alerts go: webhook, Slack or e-mail URLs.")
+    keep_runs: int = Field(default=30, ge=1, description="How many runs keep their logs, tables and report.")
+    keep_models: int = Field(default=8, ge=2, description="How many model versions are kept.")
+    timeout_minutes: float = Field(default=120, gt=0, description="How long one stage may take.")
+    workers: int | None = Field(default=None, ge=1, description="How many cores to use. Unset: all.")
+    dask_scheduler: str | None = Field(default=None, description="The address of a Dask scheduler to send work to.")
+    port: int = Field(default=4200, ge=1, le=65535, description="The port on which `bikecast serve` listens.")
 
 
 class TrainingSettings(ModelSettings, PeriodSettings, CalendarSettings, InputSettings):
@@ -122,7 +144,9 @@ class TrainingSettings(ModelSettings, PeriodSettings, CalendarSettings, InputSet
 class Settings(OperationSettings, BacktestSettings, ServiceSettings, TrainingSettings):
     """All that `bikecast.toml` may hold."""
 
-    history: tuple[Path, ...] = Field((), description="Files, folders or globs of counts or trips.")
-    weather: tuple[Path, ...] = Field((), description="Files, folders or globs of past and coming weather.")
-    future: Path | None = Field(None, description="A file whose rows are the hours to forecast.")
-    workspace: Path = Field(Path("bikecast-workspace"), description="The folder for models, forecasts and runs.")
+    history: tuple[Path, ...] = Field(default=(), description="Files, folders or globs of counts or trips.")
+    weather: tuple[Path, ...] = Field(default=(), description="Files, folders or globs of past and coming weather.")
+    future: Path | None = Field(default=None, description="A file whose rows are the hours to forecast.")
+    workspace: Path = Field(
+        default=Path("bikecast-workspace"), description="The folder for models, forecasts and runs."
+    )

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 from itertools import islice
-from zoneinfo import ZoneInfo
 
 from ..schemas.records import LiveHealth, Metrics, Record
 from .forecasts import read_latest, read_live
@@ -46,7 +45,7 @@ def assess_workspace(workspace: Workspace, expected_delay_days: float) -> Status
     latest, live = read_latest(workspace), read_live(workspace, champion.lineage)
     forecast = latest.forecast if latest and latest.forecast.lineage == champion.lineage else None
     counts_end = max(model.history.end, forecast.counts_end if forecast else model.history.end, key=_on_clock)
-    now = _on_clock(datetime.now(ZoneInfo(model.history.zone) if "/" in (model.history.zone or "") else None))
+    now = _on_clock(datetime.now(model.history.end.tzinfo))
     age = (now - _on_clock(counts_end)).total_seconds() / DAY_SECONDS
     if forecast:
         attention += forecast.attention

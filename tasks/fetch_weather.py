@@ -19,7 +19,7 @@ def fetch_weather(history: Ingested, until: datetime) -> Ingested:
     """Replace the history's weather by the service's. Hours that the service has settled are asked for only once."""
     run = current_run()
     shelf, service = run.shelf, run.settings.part(ServiceSettings)  # No argument, since it holds a secret.
-    key = fingerprint("service", service.model_dump(exclude={"weather_api_key"}), history.zone, history.daily)
+    key = fingerprint("service", service.model_dump(exclude={"weather_api_key"}))
     known = recall(run.workspace, key, Table)
     start, end = align(history.start, history.zone), align(until, history.zone)
     fetched = openmeteo.fetch_weather(service, start, end, history.daily, shelf.read(known[0]) if known else None)
@@ -34,4 +34,5 @@ def fetch_weather(history: Ingested, until: datetime) -> Ingested:
         weather=shelf.write("weather", overlay_weather(own, fetched.weather), Weather),
         unreadable=shelf.write("unreadable", empty(Ledger), Ledger),
         warnings=warnings,
+        credit=openmeteo.CREDIT,
     )

@@ -34,6 +34,7 @@ def report(flow: str, subject: Subject, training: Training | None, predicted: Pr
             metrics=subject.metrics,
             verdict=training and training.verdict,
             attention=subject.attention,
+            credit=subject.credit,
             coming=coming,
             data=data,
             validation=validation,

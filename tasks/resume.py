@@ -6,11 +6,11 @@ from ..store.models import History
 from .shared.results import Ingested
 
 
-@stage("ingest")
+@stage("recall")
 def resume(history: History) -> Ingested:
     """Take up a history that the workspace has kept, in place of files."""
     run = current_run()
-    run.log(f"no history was given, so the kept counts are used, which end at {history.end:%Y-%m-%d %H:%M}")
+    run.log(f"using the counts that the workspace has kept, which end at {history.end:%Y-%m-%d %H:%M}")
     return Ingested(
         **vars(history),
         unreadable=run.shelf.write("unreadable", empty(Ledger), Ledger),

@@ -72,7 +72,14 @@ def describe_subject(run: Run, version: Version, history: Ingested, repaired: Re
     scores = live.scores if live and run.workspace.is_intact(live.scores) else None
     recipe = model.settings.recipe
     return Subject(
-        recipe, model.params, model.metrics, repaired.clean_counts, history.stations, history.warnings, scores
+        recipe,
+        model.params,
+        model.metrics,
+        repaired.clean_counts,
+        history.stations,
+        history.warnings,
+        history.credit,
+        scores,
     )
 
 

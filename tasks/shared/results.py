@@ -20,6 +20,7 @@ class Ingested(History):
     inputs: dict[str, str]  # Each file's digest, by name.
     understood: InputSettings
     warnings: tuple[str, ...] = ()  # They need a person.
+    credit: str = ""  # For the weather.
 
     @property
     def history(self) -> History:
@@ -149,6 +150,7 @@ class Subject:
     counts: Table[tables.Counts]
     stations: Table[tables.Stations]
     attention: tuple[str, ...] = ()
+    credit: str = ""
     live: Table[tables.Scores] | None = None
 
 
