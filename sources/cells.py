@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute
 
 pc: Any = pyarrow.compute  # Its functions are made at import, so a type checker cannot see them.
-Column = pa.ChunkedArray
+Column: TypeAlias = Any  # A pyarrow.ChunkedArray. Arrow ships no type hints.
 
 ABSENT = ("", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "<na>", "\\n", "-", "--", "–", "—", "?", ".")
-_GROUPING = "(?:[ '’\u00a0\u202f\u2009])"
+_GROUPING = "[ '’]"
 _POINT = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _COMMA = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+)(?:[eE][+-]?\d+)?"
 NUMBER = re.compile(f"{_POINT}|{_COMMA}")
@@ -76,7 +76,8 @@ def read_numbers(column: Column, mark: str | None = ".", *, whole: bool = False,
         return Numbers(np.where(unread, np.nan, values) if unread.any() else values, unread)
     codes, texts = factorize(column)
     bare = texts.str.removesuffix(suffix).str.strip() if suffix else texts
-    bare = bare.str.replace("−", "-").str.replace(r"^'", "", regex=True)
+    bare = _normalize(bare).str.replace("[−–]", "-", regex=True).str.replace(r"^'", "", regex=True)
+    bare = bare.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
     for _ in range(2):  # Neighbouring groups share a digit, so one pass takes only every other gap.
         bare = bare.str.replace(rf"(\d){_GROUPING}(\d{{3}})\b", r"\1\2", regex=True)
     point, comma = bare.str.fullmatch(_POINT), bare.str.fullmatch(_COMMA)
@@ -95,6 +96,11 @@ def read_numbers(column: Column, mark: str | None = ".", *, whole: bool = False,
     values = pa.array(plain.where(point | comma)).cast(pa.float64()).to_numpy(zero_copy_only=False)
     values = np.where(np.isinf(values), np.nan, values)
     return Numbers(values[codes], (np.isnan(values) & (texts != "").to_numpy())[codes])
+
+
+def _normalize(texts: pd.Series) -> pd.Series:
+    """Full-width digits and no-break spaces as their plain forms."""
+    return pd.Series(pc.utf8_normalize(pa.array(texts), "NFKC"), dtype="str")
 
 
 def is_absent(texts: pd.Series) -> np.ndarray:

@@ -58,13 +58,13 @@ class _Unpacker:
         else:
             yield TextSheet(name, opener, self.encoding)
 
-    def check_size(self, unpacked: int, most: int = limits.UNPACKED_BYTES) -> None:
+    def check_size(self, packed: int, unpacked: int, most: int = limits.UNPACKED_BYTES) -> None:
         if unpacked > most:
             raise InputError(
                 f"{self.path.name}: unpacks to {unpacked / limits.GB:,.1f} GB or more, and the limit is "
                 f"{most // limits.GB} GB. Split it into smaller files."
             )
-        if unpacked > max(limits.RATIO_FREE_BYTES, self.packed * limits.PACKING_RATIO):
+        if unpacked > max(limits.RATIO_FREE_BYTES, packed * limits.PACKING_RATIO):
             raise InputError(
                 f"{self.path.name}: unpacks to more than {limits.PACKING_RATIO} times its size, which is the limit. "
                 "If it is a real table, unpack it first."
@@ -79,9 +79,11 @@ class _Unpacker:
             # zipfile never yields more than a member declares, so the declared sizes can be trusted.
             size = sum(member.file_size for member in members)
             self.declared += size
-            self.check_size(self.declared)
+            self.check_size(self.packed, self.declared)
+            for member in members:
+                self.check_size(member.compress_size, member.file_size)
             if WORKBOOK_MEMBERS.intersection(archive.namelist()):
-                self.check_size(size, limits.WORKBOOK_BYTES)
+                self.check_size(self.packed, size, limits.WORKBOOK_BYTES)
                 yield from _read_workbook(name, opener)
                 return
             tables = [member for member in members if is_table(PurePosixPath(member.filename))]
@@ -99,7 +101,7 @@ class _Unpacker:
 class _Gunzipped(io.RawIOBase):
     """gzip does not declare its size reliably, so the size is checked as it grows."""
 
-    def __init__(self, opener: Opener, check_size: Callable[[int], None]) -> None:
+    def __init__(self, opener: Opener, check_size: Callable[[int, int], None]) -> None:
         self._packed = opener()
         self._stream = gzip.GzipFile(fileobj=self._packed)
         self._check_size = check_size
@@ -109,7 +111,7 @@ class _Gunzipped(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         size = self._stream.readinto(buffer)
-        self._check_size(self._stream.tell())
+        self._check_size(self._packed.tell(), self._stream.tell())
         return size
 
     def close(self) -> None:

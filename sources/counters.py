@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..schemas.columns import PARTS, WEATHER
+from ..schemas.errors import InputError
 from .cells import Numbers, factorize, is_absent, read_numbers
 from .names import NAMES, NOT_COUNTS, TOTAL, list_stems, simplify
 from .roles import Roles, UnclearTable, list_numeric
@@ -51,7 +52,7 @@ def read_counters(sheet: Sheet, roles: Roles, kept: np.ndarray, notes: list[str]
         if name not in empty and _holds_counts(numbers, kept)
     ]
     if named := [name for name in empty if not re.fullmatch(r"column \d+", name)]:
-        notes.append(f"no counts in {', '.join(named)}")
+        notes.append(f"no counts in {', '.join(f'`{name}`' for name in named)}")
     totals = [counter for counter in counters if TOTAL.match(list_stems(counter.name)[-1])]
     has_weather = any(role in roles for role in WEATHER)
     if not roles.counters and ("station" in roles or "latitude" in roles or has_weather or "casual" in roles):
@@ -59,13 +60,14 @@ def read_counters(sheet: Sheet, roles: Roles, kept: np.ndarray, notes: list[str]
         if len(totals) == 1:
             return totals
         raise refuse_countless(sheet, names, several="station" not in roles and len(counters) > 1)
-    if not counters or ("station" in roles and len(counters) > 1):
+    if not counters or "station" in roles:
         raise refuse_countless(sheet, names, several=False)
     counters = _count_once(counters, kept, notes)
-    if len(counters) > 1 and (unexplained := [c.name for c in counters if TOTAL.match(list_stems(c.name)[-1])]):
-        raise UnclearTable(
-            f"{sheet.name}: `{unexplained[0]}` is not the sum of the other columns. {sheet.list_columns()}\n"
-            f"Add --column 'count={unexplained[0]}' to use it alone, or remove it to use the others."
+    if not roles.counters and (doubtful := _find_doubtful_total(counters)):
+        raise InputError(
+            f"{sheet.name}: `{doubtful}` looks like a total, but is not the sum of other columns. "
+            f"{sheet.list_columns()}\n"
+            f"Add --column 'count={doubtful}' to use it alone, or --column 'count=*' if each column is a counter."
         )
     return counters
 
@@ -74,6 +76,7 @@ def refuse_countless(sheet: Sheet, names: list[str], several: bool) -> UnclearTa
     likely = [name for name in list_numeric(sheet, names) if name not in PARTS]
     likely.sort(key=lambda name: not re.search(r"(?i)(\b|_)(all|total|sum|count)s?(\b|_)", name))
     wide = ", or --column 'count=*' if each of the other columns is a counter" if several else ""
+    wide = wide or ", or --column start=NAME if each row is a trip" * (not likely)
     return UnclearTable(
         f"{sheet.name}: no `count` column was found. {sheet.list_columns()}\n"
         f"Name the column of counts, as in --column 'count={(likely or ['NAME'])[0]}'{wide}."
@@ -134,9 +137,24 @@ def _find_sum(counters: list[Counter], rows: np.ndarray) -> tuple[Counter, list[
     return None
 
 
+def _find_doubtful_total(counters: list[Counter]) -> str | None:
+    """A column that is called a total, or that is never below a neighbour whose name extends its own."""
+    for place, counter in enumerate(counters if len(counters) > 1 else []):
+        if TOTAL.match(list_stems(counter.name)[-1]):
+            return counter.name
+        for other in counters[max(place - 1, 0) : place + 2]:
+            extends = set() < _list_words(counter) < _list_words(other)
+            if extends and not (other.numbers.values > counter.numbers.values).any():
+                return counter.name
+    return None
+
+
+def _list_words(counter: Counter) -> set[str]:
+    return set(re.findall(r"[^\W\d_]{4,}", counter.name.lower())) - {"total"}
+
+
 def _is_one_site(total: Counter, parts: list[Counter]) -> bool:
-    words = [set(re.findall(r"[^\W\d_]{4,}", counter.name.lower())) - {"total"} for counter in (total, *parts)]
-    return len(parts) <= 2 or bool(set.intersection(*words))
+    return len(parts) <= 2 or bool(_list_words(total).intersection(*map(_list_words, parts)))
 
 
 def _takes_over(heir: Counter, part: Counter) -> bool:

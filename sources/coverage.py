@@ -12,6 +12,7 @@ from .instants import MINUTES_AN_HOUR, to_numbers
 from .tallies import FLAGS, NONE, PARTIAL
 
 SILENT_DAYS = 7  # No weather stops a whole system for so long: a file is missing, or the system was shut.
+WHOLE_MONTH_DAYS = 28
 STRAGGLER_SHARE = 0.05  # Of a usual day. So few trips, in a month of their own, belong to another month's file.
 UNLIKELY_TRIPS = 6  # Where so many were to be expected, none come by chance once in 400 times.
 UNLIKELY_HOURS = 0.1  # Even a large system has a few silent minutes.
@@ -26,10 +27,10 @@ def count_trips(logs: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, int, list[s
     start = midnight(min(log["datetime"].min() for log in logs))
     end = midnight(max(log["datetime"].max() for log in logs), 1)
     hours = pd.date_range(start, end - HOUR, freq="h", unit="us")
-    if len(hours) * len(labels) > limits.ROWS:
+    if len(hours) * len(labels) > limits.STATION_HOURS:
         raise InputError(
             f"{len(labels):,} stations from {start:%Y-%m-%d} to {end:%Y-%m-%d} make {len(hours) * len(labels):,} "
-            f"hours, and the limit is {limits.ROWS:,}. Give fewer years."
+            f"hours, and the limit is {limits.STATION_HOURS:,}. Give fewer years."
         )
     wall = hours.tz_localize(None)
     day_of = (wall.normalize() - wall[0].normalize()).days.to_numpy()
@@ -99,9 +100,11 @@ def _find_days(trips: np.ndarray, months: np.ndarray) -> np.ndarray:
     months = months - months[0]
     in_month, days_in_month = np.bincount(months, trips), np.bincount(months, trips > 0)
     stragglers = (in_month <= np.maximum(STRAGGLER_SHARE * usual * days_in_month, usual > 2)) & (days_in_month <= 7)
+    rate = trips.sum() / (active[-1] - active[0] + 1)
     covered = (trips > 0) & ~stragglers[months]
     for first, stop in _list_runs(~covered):
-        if first > 0 and stop < len(covered) and stop - first < SILENT_DAYS:
+        by_chance = stop - first < WHOLE_MONTH_DAYS and (stop - first) * rate < UNLIKELY_TRIPS
+        if first > 0 and stop < len(covered) and (stop - first < SILENT_DAYS or by_chance):
             covered[first:stop] = True
     return covered
 

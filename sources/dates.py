@@ -138,7 +138,7 @@ def _extract(texts: pd.Series, pattern: str) -> pd.DataFrame:
 
 def _to_numbers(texts: pd.Series) -> np.ndarray:
     codes, distinct = pd.factorize(texts)
-    return pd.to_numeric(distinct.str.replace(",", "."), errors="coerce").to_numpy(float)[codes]
+    return pd.to_numeric(pd.Series(distinct).str.replace(",", "."), errors="coerce").to_numpy(float)[codes]
 
 
 def _to_duration(seconds: np.ndarray) -> np.ndarray:
@@ -191,7 +191,7 @@ def _read_days(
             f"{pd.Timestamp(by_month[first]):%d %B}, and no other date tells which.\n"
             "Add --day-first or --month-first (the setting `day_first`)."
         )
-    if year_first.any() and len(set(c[year_first])) > 1 and c[year_first].max() <= 12 < np.fmax(a, b)[open_].min():
+    if year_first.any() and c[year_first].max() <= 12 < np.fmax(a, b)[open_].min():
         _check_unswapped(days[year_first], (by_day if day_first else by_month), where)
     days[open_] = by_day if day_first else by_month
     return days, day_first

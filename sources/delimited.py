@@ -17,10 +17,10 @@ from .cells import Column
 from .sheets import SAMPLE_ROWS, Sheet
 
 # Among all the code pages, charset-normalizer takes Western text for Central European, so it gets a short list.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp949"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp949"]
 DELIMITERS = [",", ";", "\t", "|"]
 HEAD_BYTES = 2**21
-DIALECT_LINES, DIALECT_CHARS = 40, 20_000
+DIALECT_LINES, DIALECT_CHARS = 40, 4_000
 BLOCK_BYTES = 2**22  # Also the longest row.
 LONGEST_CELL_LINES = 20  # A cell with more is the rest of the file behind a quote that was never closed.
 Opener = Callable[[], IO[bytes]]
@@ -82,9 +82,9 @@ class TextSheet(Sheet):
                 f"{self.name}: cannot be split into rows of {len(self.header)} cells ({str(error)[:200]}).\n"
                 "Look for a quote that is never closed, or export the file again."
             ) from None
-        self._table = self._restore(table, ragged).slice(self._start)
-        last = self._table.column(self.header[-1])[-1:].to_pylist()
-        for row, text in [*ragged.items(), *((self._start + len(self._table) - 1, cell) for cell in last)]:
+        self._table = table = self._restore(table, ragged).slice(self._start)
+        last = table.column(self.header[-1])[-1:].to_pylist()
+        for row, text in [*ragged.items(), *((self._start + len(table) - 1, cell) for cell in last)]:
             if text.count("\n") > LONGEST_CELL_LINES or (text.count('"') % 2 and "\n" in text.strip()):
                 raise InputError(f"{self.name}, line {row + 1}: a quote is never closed. Close it or remove it.")
 
@@ -149,7 +149,9 @@ def _choose_encoding(name: str, head: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # The list is short, so the least odd reading is taken even where a table looks nothing like prose.
-    best = from_bytes(head, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    matches = from_bytes(head, cp_isolation=ENCODINGS, threshold=np.inf, preemptive_behaviour=False)
+    # Its own ranking is by likeness to prose, which says less about a table than being valid UTF-8 does.
+    best = min(matches, key=lambda m: (m.encoding != "utf_8", m.chaos, ENCODINGS.index(m.encoding)), default=None)
     if best is None:
         raise InputError(f"{name}: not a CSV, Parquet or Excel file. If it is text, name its encoding with --encoding.")
     return codecs.lookup(best.encoding).name
@@ -158,7 +160,7 @@ def _choose_encoding(name: str, head: bytes) -> str:
 def _choose_delimiter(lines: Sequence[str]) -> str:
     from clevercsv import Detector
 
-    filled = [line.rstrip("\r\n") for line in lines if line.strip()][:DIALECT_LINES]
+    filled = [line.rstrip("\r\n").replace("\0", "") for line in lines if line.strip()][:DIALECT_LINES]
     enough = np.searchsorted(np.cumsum([len(line) for line in filled]), DIALECT_CHARS)
     sample = "\n".join(line[:DIALECT_CHARS] for line in filled[: max(int(enough), 3)])
     dialect = Detector().detect(sample, delimiters=DELIMITERS) if sample else None

@@ -37,7 +37,7 @@ def place_clock(clock: Clock, zone: str | None, written_in: str | None = None) -
 
     times = wall.tz_localize(written_in or zone, ambiguous="NaT", nonexistent="NaT")
     instants = times.tz_convert(None).to_numpy("datetime64[us]", copy=True)
-    odd = np.flatnonzero(times.isna() & wall.notna() & np.isnan(offsets))
+    odd = np.flatnonzero(np.isnat(instants) & ~np.isnat(clock.wall) & np.isnan(offsets))
     first = wall[odd].tz_localize(written_in or zone, ambiguous=np.ones(len(odd), bool), nonexistent=HOUR)
     instants[odd] = first.tz_convert(None).to_numpy("datetime64[us]")
     moved, repeated = nowhere.copy(), nowhere.copy()

@@ -82,7 +82,7 @@ def _is_normalized(season: pd.Series, other: pd.Series) -> bool:
 def _is_scaled(ratio: float) -> Test:
     def test(season: pd.Series, other: pd.Series) -> bool:
         usual, found = season.quantile(0.9), other.quantile(0.9)
-        return min(usual, found) > 0 and not 1 / ratio < found / usual < ratio
+        return bool(min(usual, found) > 0 and not 1 / ratio < found / usual < ratio)
 
     return test
 

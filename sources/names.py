@@ -26,9 +26,9 @@ _NAMES = {
     "latitude": "latitude, lat, station latitude",
     "longitude": "longitude, lon, lng, long, station longitude",
     "start": "started at, start time, start date time, start date, trip start time, checkout time, checkout date, "
-    "departure time, departure, start, rental details local start time",
+    "departure time, departure, start, start time ms, rental details local start time",
     "end": "ended at, stop time, end time, end date time, end date, trip stop time, trip end time, return time, "
-    "return date, return, end, rental details local end time",
+    "return date, return, end, end time ms, rental details local end time",
     "start_station": "start station id, from station id, start station number, start station code, "
     "departure station id, checkout kiosk id, rental start station id, start station, from station",
     "start_station_name": "start station name, from station name, departure station name, checkout kiosk, "

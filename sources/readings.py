@@ -26,6 +26,7 @@ CODES = {"weather": (1, 2, 3, 4), "season": (1, 2, 3, 4), "holiday": (0, 1), "wo
 THOUSANDS = ("visibility", "solar")  # No other reading reaches 1,000, so in the others any mark is a decimal one.
 STRAY_CODE_SHARE = 0.01  # More codes than this outside the known ones are another coding, not slips.
 UNKNOWN_WORD_SHARE = 0.2
+FEWEST_FOR_HOLIDAYS = 24 * 10  # Rows. No run of public holidays is so long.
 KELVIN_FROM = 150
 HOTTEST_AIR = {"temp": 50, "atemp": 60, "dewpoint": 35}  # °C that is passed for a few hours at the most.
 
@@ -47,8 +48,7 @@ def read_reading(sheet: Sheet, role: str, name: str, settings: InputSettings, ke
     if worded and (numbers.unread & kept).any():
         named_days = role == "holiday" and bool(np.isnan(numbers.values[kept]).mean() > 0.5)
         numbers = _read_words(sheet, role, name, numbers, kept)
-    known = numbers.values[kept]
-    known = known[~np.isnan(known)]
+    known = numbers.values[kept & ~np.isnan(numbers.values)]
     unread = int((numbers.unread & kept).sum())
     if unread > UNKNOWN_WORD_SHARE * (unread + len(known)):
         texts = factorize(sheet.column(name).filter(numbers.unread & kept))[1]
@@ -62,6 +62,8 @@ def read_reading(sheet: Sheet, role: str, name: str, settings: InputSettings, ke
             return Reading(None, f"`{name}` is left out: values such as '{odd.iloc[0]}' are not understood")
     if not len(known):
         return Reading(None, f"`{name}` is left out: it holds no values")
+    if named_days and len(known) > FEWEST_FOR_HOLIDAYS and known.mean() > 0.9:
+        return Reading(None, f"`{name}` is left out: it would make nearly every day a holiday")
     if role in CODES:
         return _check_codes(role, name, numbers, known, unit, named_days)
     return _convert(sheet, role, name, numbers, known, unit)

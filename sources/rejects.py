@@ -40,7 +40,7 @@ class Rejects:
             self.kept[rows] = cells_only
 
     def close(self, of: int | None = None, most: float = limits.UNUSABLE_SHARE) -> pd.DataFrame:
-        """The Quarantine, or an InputError if more than the share `most` of the rows, or of `of` cells, are unusable."""
+        """The Quarantine, or an InputError if over the share `most` of the rows, or of `of` cells, is unusable."""
         faults = sorted((found for found in self._found if found[1].mend), key=lambda found: -len(found[0]))
         unusable, total = sum(len(rows) for rows, *_ in faults), of or self.rows
         if unusable > most * total:

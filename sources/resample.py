@@ -9,9 +9,9 @@ from ..schemas.columns import CALENDAR, WEATHER
 from ..schemas.times import DAY, HOUR, steps
 from .instants import MINUTES_A_DAY, MINUTES_AN_HOUR, floor_days, floor_hours, measure_step, rank_times, to_numbers
 
-AMOUNTS = ("precipitation", "snowfall")  # These add up over time; all other readings are states.
-CLASSES = ("weather", *CALENDAR)
-SMOOTH = tuple(name for name in WEATHER if name not in AMOUNTS + CLASSES)
+AMOUNTS = ["precipitation", "snowfall"]  # These add up over time; all other readings are states.
+CLASSES = ["weather", *CALENDAR]
+SMOOTH = [name for name in WEATHER if name not in AMOUNTS + CLASSES]
 WHOLE_DAY_SHARE = 0.75  # Of a day's hours. Fewer say too little about its rain or its mean warmth.
 KEY = ["datetime", "site"]
 
@@ -31,7 +31,7 @@ def resample(table: pd.DataFrame, daily: bool) -> pd.DataFrame:
         days = _gather(table, codes, times, floor_days(times), add=False)
         return days if daily else _by_site(days, _spread_days)
     hours = _gather(table, codes, times, choose_steps(times, step, False), add=0 < step < MINUTES_AN_HOUR)
-    if MINUTES_AN_HOUR * 1.5 < step:
+    if step > MINUTES_AN_HOUR * 1.5:
         hours = _by_site(hours, lambda site: _fill_hours(site, round(step / MINUTES_AN_HOUR)))
     return _gather_days(hours, partial_too=step == 0) if daily else hours
 

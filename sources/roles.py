@@ -68,6 +68,8 @@ def assign_roles(sheet: Sheet, settings: InputSettings) -> Roles:
         return Roles(_assign_trips(sheet, columns, guesses, given), trips=True)
 
     columns = _assign_time(sheet, columns, guesses)
+    for role in PLACE:
+        guesses[role] += guesses[f"start_{role}"] if given.get(role) != "" else []
     guesses["flag"] = [name for name in guesses["flag"] if set(sheet.peek(name)) <= set(CountFlag)]
     guesses["weather"].sort(key=lambda name: split_unit("weather", name)[1] is None and "code" in name.lower())
     for role in ("count", *PLACE, "open", "closed", "flag", *PARTS, *READINGS):
@@ -138,7 +140,10 @@ def _assign_trips(
     found = _assign_time(sheet, found, guesses | {"datetime": guesses["start"] + guesses["datetime"]})
     if "station" in found:
         side = "end" if found["station"] in ends["end_station"] + ends["end_station_name"] else "start"
-    for role in (*PLACE, "trip", "bike"):
+    # A spreadsheet rounds long ids to 1.23E+15, which tells no two trips apart.
+    guesses["trip"] = [name for name in guesses["trip"] if "E+" not in "".join(sheet.peek(name)[:5])]
+    by_bike = ("bike", "end") if guesses["bike"] and not (guesses["trip"] or "trip" in found) else ()
+    for role in (*PLACE, "trip", *by_bike):
         free = [name for name in guesses.get(f"{side}_{role}", []) + guesses[role] if name not in found.values()]
         if role not in found and free and given.get(role) != "" and not (role in PLACE and given.get("station") == ""):
             found[role] = free[0]

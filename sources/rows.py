@@ -162,5 +162,5 @@ def check_span(times: np.ndarray, name: str) -> None:
     first, last = (np.datetime64(time, "D") for time in (times.min(), times.max()))
     if last - first > np.timedelta64(limits.SPAN_YEARS * 366, "D"):
         raise InputError(
-            f"{name}: the times run from {first} to {last}, and the limit is {limits.SPAN_YEARS} years. Check the dates."
+            f"{name}: the times run from {first} to {last}, and the limit is {limits.SPAN_YEARS} years. Check them."
         )

@@ -1,5 +1,6 @@
 """A sheet is one table as a file holds it: a header, and columns of cells that nothing has interpreted yet."""
 
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,7 @@ from .names import NAMES, list_stems
 from .units import is_unit
 
 SAMPLE_ROWS = 200
+PLAIN_MARKS = str.maketrans("（）［］，", "()[],")
 TIME_NAMES = frozenset(NAMES["datetime"] + NAMES["start"] + NAMES["year"])
 Rows = Sequence[Sequence[str]]
 
@@ -65,10 +67,10 @@ class Sheet(ABC):
         if not filled:
             raise InputError(f"{self.name}: the file is empty. Export it again.")
         place = _find_header(rows, filled)
-        names, start = [" ".join(cell.split()) for cell in rows[place]], place + 1
+        names, start = [" ".join(cell.translate(PLAIN_MARKS).split()) for cell in rows[place]], place + 1
         if start < len(rows) and _holds_units(rows[start]):
             units = [*rows[start], *[""] * len(names)]
-            names = [f"{name} ({unit})" if unit.strip() else name for name, unit in zip(names, units, strict=False)]
+            names = [_add_unit(name, unit.strip("()[] ")) for name, unit in zip(names, units, strict=False)]
             start += 1
         self.preamble, self.sample = rows[:place], rows[start : start + SAMPLE_ROWS]
         widths = Counter(len(row) for row in self.sample if _count_cells(row))
@@ -101,7 +103,7 @@ class GridSheet(Sheet):
         return pa.chunked_array([pa.array([row[place] for row in self._rows], pa.string())])
 
     def locate(self, rows: np.ndarray) -> tuple[np.ndarray, Sequence[str]]:
-        return rows + self._start + 1, [",".join(self._rows[row]) for row in rows]
+        return rows + self._start + 1, [",".join(self._rows[row]) for row in map(int, rows)]
 
 
 class ParquetSheet(Sheet):
@@ -112,8 +114,8 @@ class ParquetSheet(Sheet):
     def __init__(self, name: str, source: pa.NativeFile) -> None:
         self.name = name
         schema, metadata = pq.read_schema(source), pq.read_metadata(source)
-        if metadata.num_rows > limits.ROWS:
-            raise InputError(f"{name}: {metadata.num_rows:,} rows, and the limit is {limits.ROWS:,}.")
+        if metadata.num_rows > limits.PARQUET_ROWS:
+            raise InputError(f"{name}: {metadata.num_rows:,} rows, and the limit is {limits.PARQUET_ROWS:,}.")
         fields = [field for field in schema if not pa.types.is_nested(field.type)]
         texts = [field.name for field in fields if field.type in (pa.string(), pa.large_string())]
         self._file = pq.ParquetFile(source, read_dictionary=texts)
@@ -145,8 +147,13 @@ def _holds_values(row: Sequence[str]) -> bool:
 
 
 def _holds_units(row: Sequence[str]) -> bool:
-    units = sum(is_unit(cell.strip("()[] ")) for cell in row[:100])
+    """Units, with dashes under the columns that have none."""
+    units = sum(is_unit(cell.strip("()[] ")) or cell.strip() in ("-", "–") for cell in row)
     return not _holds_values(row) and units * 2 >= _count_cells(row) > 0
+
+
+def _add_unit(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if is_unit(unit) and unit not in re.split(r"[()\[\], ]", name) else name
 
 
 def _find_header(rows: Rows, filled: list[int]) -> int:

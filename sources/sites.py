@@ -33,7 +33,9 @@ def list_readings(rows: Rows, settings: InputSettings) -> list[str]:
 
 def read_sheet_weather(rows: Rows, stamps: Stamps, settings: InputSettings, kept: np.ndarray) -> SheetWeather:
     """Where several rows give a reading for one time and site, the last one wins."""
-    chosen = slice(None) if kept.all() else np.flatnonzero(kept)
+    if stamps.moved.any():  # The next hour's own reading wins over that of an hour which the clocks skipped.
+        kept = kept & ~(stamps.moved & stamps.times.isin(stamps.times[~stamps.moved]))[stamps.codes]
+    chosen = slice(None) if kept.all() else kept
     used = np.zeros(len(stamps.times), bool)
     used[stamps.codes[chosen]] = True
     ranks = np.zeros(len(used), np.int32)

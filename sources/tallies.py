@@ -10,12 +10,21 @@ from ..schemas.errors import InputError
 from . import words
 from .cells import factorize, is_absent, read_numbers, read_texts
 from .counters import Counter
-from .instants import MINUTES_A_DAY, MINUTES_AN_HOUR, Stamps, floor_days, measure_step, rank_times, to_numbers
+from .instants import (
+    MINUTES_A_DAY,
+    MINUTES_AN_HOUR,
+    Stamps,
+    floor_days,
+    from_numbers,
+    measure_step,
+    rank_times,
+    to_numbers,
+)
 from .rejects import Reason
 from .rows import Rows
 
 FLAGS = pd.Index([flag.value for flag in CountFlag], dtype="str")
-NONE, PARTIAL, CLOSED = (FLAGS.get_loc(flag) for flag in (CountFlag.NONE, CountFlag.PARTIAL, CountFlag.CLOSED))
+NONE, PARTIAL, CLOSED = (list(CountFlag).index(flag) for flag in (CountFlag.NONE, CountFlag.PARTIAL, CountFlag.CLOSED))
 SYSTEM = ""  # The series of a table that names no station.
 LARGEST_COUNT = 10**9
 
@@ -58,8 +67,9 @@ def read_tallies(rows: Rows, stamps: Stamps, counters: list[Counter]) -> Tallies
         rejects.close(read)
 
     # A time that a spreadsheet has kept as a fraction of a day comes back a millisecond early.
-    exact = to_numbers(stamps.times.fillna(stamps.times.min()))
-    ranks, times = rank_times(stamps.times.fillna(stamps.times.min()) + _to_minute(exact))
+    exact = to_numbers(stamps.times)
+    exact = np.where(stamps.times.isna(), exact.max(), exact)
+    ranks, times = rank_times(from_numbers((exact + 1_000_000) // 60_000_000 * 60_000_000, stamps.times.tz))
     slots = (ranks.astype(np.int64) * len(labels) * 2 + stamps.moved)[stamps.codes[source]]
     slots += series.astype(np.int64) * 2
     merged = 0
@@ -91,11 +101,6 @@ def read_tallies(rows: Rows, stamps: Stamps, counters: list[Counter]) -> Tallies
         if role in rows.roles and not wide:
             table[role] = read_numbers(rows.sheet.column(rows.roles[role]), whole=True).values[source]
     return Tallies(pd.DataFrame(table, copy=False), read, merged)
-
-
-def _to_minute(micros: np.ndarray) -> np.ndarray:
-    """What to add to each time to bring it to its minute."""
-    return ((micros + 1_000_000) // 60_000_000 * 60_000_000 - micros).astype("timedelta64[us]")
 
 
 def _check_counts(rows: Rows, counter: Counter, wide: bool) -> tuple[np.ndarray, int]:

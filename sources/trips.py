@@ -43,9 +43,12 @@ def read_trips(rows: Rows, stamps: Stamps) -> pd.DataFrame:
     if nameless.any():
         places = pd.util.hash_array(stations.categories.to_numpy(object))[stations.codes[nameless]]
         alike = _mix(prints[nameless], places)
-        # One bike cannot leave twice at one instant, but it can within a minute.
-        by_bike = "bike" in rows.roles and "trip" not in rows.roles
-        prints[nameless] = _mix(alike, _number_repeats(alike, to_numbers(times)[nameless] if by_bike else None))
+        # One bike can leave twice within a minute, but not with the same start and end.
+        instants = None
+        if "bike" in rows.roles and "trip" not in rows.roles:
+            ends = _hash_texts(rows.sheet.column(rows.roles["end"]))[kept] if "end" in rows.roles else prints
+            instants = pd.factorize(_mix(ends, to_numbers(times).view(np.uint64)))[0]
+        prints[nameless] = _mix(alike, _number_repeats(alike, instants))
     return pd.DataFrame({"datetime": times, "station": stations, "fingerprint": prints.view(np.int64)}, copy=False)
 
 

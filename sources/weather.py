@@ -65,7 +65,7 @@ def overlay_weather(base: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
     """A Weather table with the times, sites and columns of both, in which the known cells of `newer` win."""
     if base.empty or newer.empty:
         full, other = (newer, base) if base.empty and not newer.empty else (base, newer)
-        return full.assign(**{name: float("nan") for name in other if name not in (*full, "site")})  # type: ignore
+        return full.assign(**dict.fromkeys(other.columns.difference([*full.columns, "site"]), float("nan")))
     zone = base["datetime"].dt.tz
     if (zone is None) != (newer["datetime"].dt.tz is None):
         raise InputError(

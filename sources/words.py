@@ -1,4 +1,4 @@
-"""Columns that hold words or codes: weather classes, holidays, seasons, and yes or no. NaN is what is not understood."""
+"""Columns of words or codes: weather classes, holidays, seasons, and yes or no. NaN is what is not understood."""
 
 import numpy as np
 import pandas as pd

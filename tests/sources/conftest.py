@@ -1,0 +1,50 @@
+import io
+
+import pandas as pd
+import pytest
+
+from bikecast.schemas import tables
+from bikecast.schemas.settings import InputSettings
+from bikecast.sources.history import combine_parts
+from bikecast.sources.parts import SCHEMAS, Part, PartFacts, read_part
+
+
+@pytest.fixture(scope="session")
+def write(tmp_path_factory):
+    """Save text, bytes or a frame in a folder of its own."""
+
+    def write(content, name="rides.csv"):
+        path = tmp_path_factory.mktemp("input") / name
+        if isinstance(content, pd.DataFrame) and name.endswith(".parquet"):
+            content.to_parquet(path)
+        elif isinstance(content, pd.DataFrame) and name.endswith(".xlsx"):
+            content.to_excel(path, index=False)
+        elif isinstance(content, pd.DataFrame):
+            content.to_csv(path, index=False)
+        else:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def read(write):
+    """A History from paths or contents. With `stored`, each part goes through Parquet and every table is validated."""
+
+    def read(*files, stored=False, **options):
+        settings = InputSettings(**options)
+        paths = [file if hasattr(file, "suffix") else write(file, f"{'abcd'[at]}.csv") for at, file in enumerate(files)]
+        parts = [read_part(path, settings) for path in paths]
+        history = combine_parts([store(part) for part in parts] if stored else parts, settings)
+        for name in ("counts", "weather", "stations", "ledger", "quarantine") if stored else ():
+            getattr(tables, name.title()).validate(getattr(history, name))
+        return history
+
+    return read
+
+
+def store(part):
+    frames = {name: pd.read_parquet(io.BytesIO(table.to_parquet())) for name, table in part.tables.items()}
+    facts = PartFacts.model_validate_json(part.facts.model_dump_json())
+    return Part({name: SCHEMAS[name].validate(frame) for name, frame in frames.items()}, facts)
