@@ -17,6 +17,9 @@ MIN_OUTAGE_HOURS = 20  # Longer than a night with a wet evening before it.
 MIN_FEED_OUTAGE_HOURS = 6  # A whole system is seldom still for so long, and a feed may have stopped only just now.
 MIN_RIDES_DUE = 25  # Even at a fifth of the usual demand, chance leaves fewer than 1 in 100 such runs empty.
 MIN_RIDES_DUE_IN_SHORT_RUN = 300  # Rain or frost can empty a small system for part of a day.
+# Where riders come in rare groups, empty days are a habit: at least so many long runs, and one in so many days.
+HABIT_RUNS, HABIT_EVERY_DAYS = 6, 10
+HABIT_FACTOR = 4  # There, an outage lasts this many times as long as the median long run.
 CLOSED_AFTER_DAYS = 14  # Most repairs take less; a station that is silent for longer seldom returns within a week.
 NEW_FOR_DAYS = 14  # Until a station has seen each weekday twice, its pattern is mostly borrowed.
 NAMES_IN_A_LINE = 5
@@ -125,6 +128,9 @@ def _find_empty_runs(series: np.ndarray, busy: np.ndarray, slots: int, min_hours
     hours = (zeros[ends] - zeros[starts]) * (HOURS_A_DAY // slots)
     enough = np.where(hours >= MIN_OUTAGE_HOURS, MIN_RIDES_DUE, MIN_RIDES_DUE_IN_SHORT_RUN)
     outage = (hours >= min_hours) & (due[ends] - due[starts] >= enough)
+    long_runs = hours[hours >= MIN_OUTAGE_HOURS]
+    if len(long_runs) >= max(HABIT_RUNS, reported.sum() / slots / HABIT_EVERY_DAYS):
+        outage &= hours >= HABIT_FACTOR * np.median(long_runs)
     for start, end in zip(starts[outage], ends[outage], strict=True):
         dead[start:end] = zero[start:end]
     return dead

@@ -56,5 +56,5 @@ def _build_season(conditions: Conditions) -> list[Term]:
         make_term("daylight", driver, conditions.day_types * np.cos(angle), hours=Hours.EACH),
         make_term("season_hours", driver, cross(waves, conditions.day_types), hours=Hours.SMOOTH),
         make_term("annual", driver, weeks[:-1], correlate_around(WEEKS_A_YEAR, ANNUAL_REACH_WEEKS)),
-        make_term("annual_wave", driver, np.array([np.cos(angle), np.sin(angle)])),
+        make_term("annual_wave", driver, conditions.seasons),
     ]

@@ -36,6 +36,11 @@ class Conditions:
         """Two inputs: how far each day is a working day, and how far a day off."""
         return np.array([1 - self.off, self.off], np.float32)
 
+    @property
+    def seasons(self) -> np.ndarray:
+        """Two inputs: winter against summer, and spring against autumn."""
+        return np.array([np.cos(2 * np.pi * self.season), np.sin(2 * np.pi * self.season)], np.float32)
+
 
 def read_conditions(features: pd.DataFrame, grid: Grid, readings: list[str]) -> Conditions:
     """A day that the table lacks is an ordinary one, and a reading that it lacks is unknown."""

@@ -1,16 +1,34 @@
-"""Sudden, lasting changes of demand, such as a new tariff or a doubled fleet.
+"""Sudden, lasting changes of demand, such as a new tariff, and single odd days, such as a parade.
 
 The level's prior expects small steps, and the robust fit takes a large one for a run of outliers. Both would follow it
-only over weeks, so a jump gets a term of its own.
+only over weeks, so a jump gets a term of its own. An odd day is the opposite case: its hours err together, and would
+outvote the robust fit if they were judged one by one.
 """
 
 import numpy as np
+import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 BEFORE_DAYS, AFTER_DAYS = 10, 7
 MIN_AFTER_DAYS = 5  # Longer than a long weekend or a storm.
 MIN_JUMP = 0.3  # On the log scale. The level follows smaller changes soon enough.
 MIN_JUMP_IN_DAILY_CHANGES = 5  # Times the median change from one day to the next.
+MIN_DAILY_CHANGE = 0.02  # No real city is steadier.
+ODD_WINDOW_DAYS = 2 * MIN_AFTER_DAYS - 1  # Its median passes over whatever is too short to be a jump.
+ODD_IN_DAILY_CHANGES = 3  # Times the median change from one day to the next.
+
+
+def weigh_odd_days(levels: np.ndarray) -> np.ndarray:
+    """A weight for each of some daily log levels: 1, or less for a day that stands far out from those around it.
+
+    >>> weigh_odd_days(np.array([0, 0.1, 0, 0.1, 2.6, 0.1, 0])).round(2).tolist()
+    [1.0, 1.0, 1.0, 1.0, 0.01, 1.0, 1.0]
+    """
+    if len(levels) < MIN_AFTER_DAYS:
+        return np.ones(len(levels))
+    around = pd.Series(levels).rolling(ODD_WINDOW_DAYS, min_periods=1, center=True).median().to_numpy()
+    limit = ODD_IN_DAILY_CHANGES * _measure_daily_change(levels)
+    return (limit / np.maximum(np.abs(levels - around), limit)) ** 2
 
 
 def find_jumps(levels: np.ndarray) -> list[int]:
@@ -27,7 +45,7 @@ def find_jumps(levels: np.ndarray) -> list[int]:
     windows = sliding_window_view(padded, BEFORE_DAYS + AFTER_DAYS)
     before, after = windows[:, :BEFORE_DAYS], windows[:, BEFORE_DAYS:]
     old, new = np.median(before, axis=1, keepdims=True), np.median(after, axis=1, keepdims=True)
-    smallest = max(MIN_JUMP, MIN_JUMP_IN_DAILY_CHANGES * float(np.median(np.abs(np.diff(levels)))))
+    smallest = max(MIN_JUMP, MIN_JUMP_IN_DAILY_CHANGES * _measure_daily_change(levels))
     stays = (np.abs(after - new) < np.abs(after - old)).all(axis=1)
     candidates = np.flatnonzero(stays & (np.abs(new - old)[:, 0] > smallest))
     sharpness = np.abs(after.mean(axis=1) - before.mean(axis=1))
@@ -36,3 +54,7 @@ def find_jumps(levels: np.ndarray) -> list[int]:
         if all(abs(place - other) >= AFTER_DAYS for other in found):
             found.append(place)
     return sorted(place + BEFORE_DAYS for place in found)
+
+
+def _measure_daily_change(levels: np.ndarray) -> float:
+    return max(float(np.median(np.abs(np.diff(levels)))), MIN_DAILY_CHANGE)

@@ -14,11 +14,11 @@ from .terms import Hours, Term, make_term
 
 LEVEL = "level"
 LEVEL_REACH_DAYS = 700  # So long that the level is nearly a random walk.
-MOMENTUM_REACH_DAYS = 60
+MOMENTUM_REACH_DAYS = 400  # Only growth over many months carries on. Faster swings turn round too soon.
 MOMENTUM_LASTS_DAYS = 35  # A slope is not carried further ahead than this.
-RECENT_REACH_DAYS = 5
+RECENT_REACH_DAYS = 5  # A spell of weather that the readings miss, or a fair, lasts about so long.
 RECENT_AGES = np.arange(-15, 43)  # Older days bear on a forecast only through the weekly level.
-DRIFT_STEP_DAYS = 90
+DRIFT_STEP_DAYS = 90  # Closer knots cost time and gain nothing.
 DRIFT_REACH_DAYS = 730
 RECENT_PROFILE_AGES = np.array([-28, -7, 0, 7, 14, 28, 49, 77])
 RECENT_PROFILE_REACH_DAYS = 20

@@ -5,55 +5,57 @@ from ..daykinds import DayKind
 # The prior standard deviation of each term's coefficients, on the log scale: 0.1 expects effects of about 10%.
 CALENDAR_SIZES = {
     "profile": 1.5,  # The hours of a working day, and of a day off.
-    "weekday": 0.1,  # How each day of the week departs from those.
-    "eve": 0.25,  # Late evenings before a day off, and late nights after one.
-    "holiday": 0.1,  # How holidays, major and minor, differ from weekends.
-    "holiday_month": 0.1,  # How one month's holidays differ from the rest.
+    "weekday": 0.045,  # How each day of the week departs from those.
+    "eve": 0.3,  # Late evenings before a day off, and late nights after one.
+    "holiday": 0.06,  # How holidays, major and minor, differ from weekends.
+    "holiday_month": 0.15,  # How one month's holidays differ from the rest.
     "near_holiday": 0.05,  # Days next to a holiday, bridge days and long weekends.
-    "feast": 0.2,  # Thanksgiving and each of the days at the year's end.
-    "slump": 0.3,  # How much deeper or shallower than USUAL_DAYS this city's holidays are.
-    "slump_hours": 0.3,  # At which hours they are.
-    "new_years_night": 0.5,
-    "school": 0.1,  # School holidays, where the country's calendar has them.
-    "daylight": 0.07,  # The profile's swing between the solstices.
-    "season_hours": 0.03,  # Its spring and autumn shapes.
-    "annual": 0.03,  # What comes back in the same weeks of each year.
-    "annual_wave": 0.05,  # The part of that which is one slow wave.
+    "feast": 0.12,  # Thanksgiving and each of the days at the year's end.
+    "slump": 0.2,  # How much deeper or shallower than USUAL_DAYS this city's holidays are.
+    "slump_hours": 0.5,  # At which hours they are.
+    "new_years_night": 0.7,
+    "school": 0.5,  # School holidays, where the country's calendar has them.
+    "daylight": 0.08,  # The profile's swing between the solstices.
+    "season_hours": 0.05,  # Its spring and autumn shapes.
+    "annual": 0.01,  # What comes back in the same weeks of each year.
+    "annual_wave": 0.04,  # The part of that which is one slow wave.
     "base": 3.0,  # The mean level, which is left to the data.
     "jump": 1.0,  # A sudden, lasting change, likewise.
 }
 # These are multiplied by the estimator's `agility`.
 LEVEL_SIZES = {
-    "level": 0.15,  # Wanders from week to week.
-    "momentum": 0.05,  # Keeps its slope for some weeks.
-    "recent": 0.02,  # Comes and goes within days.
-    "odd_day": 0.02,  # Belongs to one recent day, and says nothing of the next.
-    "drift": 0.2,  # The profile's change over months.
+    "level": 0.1,  # Wanders from week to week.
+    "momentum": 0.08,  # Keeps its slope for months, as in a growing system.
+    "recent": 0.03,  # Comes and goes within days.
+    "odd_day": 0.01,  # Belongs to one recent day, and says nothing of the next.
+    "drift": 0.18,  # The profile's change over months.
     "recent_profile": 0.03,  # The profile's change over the last weeks.
 }
 # These are multiplied by the estimator's `weather_trust`.
 WEATHER_SIZES = {
-    "temp": 0.4,  # A curve of the hour's temperature.
-    "temp_day": 0.2,  # Of the day's.
-    "temp_week": 0.05,  # Of the last days': bikes stay in the cellar after a cold spell.
-    "temp_change": 0.04,  # Of the day's against the last week's: the first warm day draws crowds.
-    "temp_hours": 0.25,  # Commuters mind the temperature less than others do.
-    "temp_day_hours": 0.05,
-    "reading": 0.07,  # A curve of any other reading.
-    "reading_day": 0.12,  # Of its mean over the daytime.
-    "reading_hours": 0.02,  # At which hours that matters.
-    "muggy": 0.1,  # Humidity with temperature.
-    "wet_air": 0.1,  # Humidity with recent rain: streets dry slowly in damp air.
-    "rain_now": 0.2,
-    "rain_before": 0.2,  # In the hour before.
-    "rain_next": 0.2,  # In the hour after.
-    "rain_lately": 0.2,  # Over the last few hours.
-    "rain_earlier": 0.2,  # Over the last half day.
-    "rain_spell": 0.2,  # Over the last few days.
-    "rain_soon": 0.2,  # Over the next few hours: people read forecasts.
-    "rain_day": 0.2,
-    "rain_morning": 0.1,  # Who does not ride to work does not ride home.
-    "rain_hours": 0.16,  # At which hours rain matters.
+    "temp": 0.33,  # A curve of the hour's temperature.
+    "temp_day": 0.12,  # Of the day's.
+    "temp_week": 0.1,  # Of the last days': bikes stay in the cellar after a cold spell.
+    "temp_change": 0.06,  # Of the day's against the last week's: the first warm day draws crowds.
+    "temp_season": 0.1,  # A warm day counts for more in one season than in another.
+    "temp_hours": 0.22,  # Commuters mind the temperature less than others do.
+    "temp_day_hours": 0.03,
+    "reading": 0.04,  # A curve of any other reading.
+    "reading_day": 0.04,  # Of its mean over the daytime.
+    "reading_hours": 0.04,  # At which hours that matters.
+    "muggy": 0.03,  # Humidity with temperature.
+    "wet_air": 0.4,  # Humidity with recent rain: streets dry slowly in damp air.
+    "wet_spell": 0.12,  # Recent rain with coming rain: a shower deters less than a wet day.
+    "rain_now": 0.4,
+    "rain_before": 0.35,  # In the hour before.
+    "rain_next": 0.5,  # In the hour after.
+    "rain_lately": 0.06,  # Over the last few hours.
+    "rain_earlier": 0.03,  # Over the last half day.
+    "rain_spell": 0.02,  # Over the last few days.
+    "rain_soon": 0.12,  # Over the next few hours: people read forecasts.
+    "rain_day": 0.06,
+    "rain_morning": 0.015,  # Who does not ride to work does not ride home.
+    "rain_hours": 0.06,  # At which hours rain matters.
 }
 OWN_INPUT_SIZES = {"own_input": 0.5, "own_input_hours": 0.2}
 

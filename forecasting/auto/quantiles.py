@@ -9,7 +9,7 @@ LEVELS = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
 SMALL_MEAN_RIDES = 20  # Above this, whole numbers hardly matter and a gamma distribution is as good.
 # Where the chance of at most k rides is this close to a quantile's level, k and k + 1 are about equally right, and the
 # quantile lies between them.
-TIE_PROBABILITY = 0.06
+TIE_PROBABILITY = 0.03
 LAST_PROBABILITY = 0.995  # The tail beyond it is not summed.
 
 

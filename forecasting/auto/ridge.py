@@ -19,7 +19,7 @@ SMOOTH_KNOTS = 9  # About one every three hours.
 SMOOTH_REACH_KNOTS = 2.0  # Morning and evening are nearly unrelated.
 HOURLY_REACH_HOURS = 2.5  # About the width of a rush hour.
 JITTER = 2e-5  # Of the diagonal. Well above single precision's rounding, so the factor always exists.
-STEPS = 5  # Of conjugate gradients. More move a forecast by far less than its error.
+STEPS = 4  # Of conjugate gradients. More move a forecast by far less than its error.
 
 
 class Ridge:

@@ -13,8 +13,9 @@ from .terms import Term
 
 HOURLY_NOISE = 0.2  # The standard deviation of an ordinary hour's log count. The priors' sizes are relative to it.
 DAILY_NOISE = 0.07  # The same of a day's. It is more than a 24th of the variance, since a day's hours err together.
-BUSY_POWER = 0.5  # Weight grows with this power of the count: 1 would suit pure counting noise, 0 pure relative noise.
-REFITS = 2
+BUSY_POWER = 0.7  # Weight grows with this power of the count: 1 would suit pure counting noise, 0 pure relative noise.
+REFITS = 2  # A third gains a thousandth.
+ONE_RIDE = 0.7  # On the log scale. Where most counts are zero, a single ride is no outlier.
 
 
 class RobustFit:
@@ -29,20 +30,16 @@ class RobustFit:
         self.ridge = Ridge(terms, sizes, self.weights)
         self.centre = fixed + self.ridge.solve(log - fixed, self.weights, steps=2)
 
-    def discount_misses(self, tolerance: float) -> None:
+    def discount_misses(self, tolerance: float, day_weights: np.ndarray) -> None:
         """Refit, with Huber's weights for the misses that exceed `tolerance` times the median miss."""
         for _ in range(REFITS):
             size, miss = self._weigh_by_size(self.centre), np.abs(self._log - self.centre) + 1e-9
             usual = np.median((miss * np.sqrt(size))[self._known]) / np.sqrt(size)
-            # Where most counts are zero, a single ride is no outlier.
-            counting_noise = np.exp(-self.centre / 2)
-            limit = np.maximum(tolerance * usual, COUNTING * counting_noise)
-            self.weights = self._precision * size * np.minimum(1, limit / miss)
+            counting_noise = ONE_RIDE * np.exp(-self.centre / 2)
+            limit = np.maximum(tolerance * usual, counting_noise)
+            self.weights = self._precision * day_weights[:, None] * size * np.minimum(1, limit / miss)
             self.centre = self._fixed + self.ridge.solve(self._log - self._fixed, self.weights)
 
     def _weigh_by_size(self, log: np.ndarray) -> np.ndarray:
         size = np.exp(BUSY_POWER * log)
         return size / size[self._known].mean()
-
-
-COUNTING = 1.0

@@ -3,7 +3,7 @@
 A dispersion is the variance of a rate over its square. Counting noise comes on top of it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,19 +15,20 @@ BUSY_KNOTS = np.array([-5, -3.5, -2, -1, 0])  # The log count, against a busy ho
 WEATHER_KNOTS = np.array([-2, -1, -0.5, -0.2, 0, 0.3])  # The weather's effect, against the season's usual one.
 HOUR_KNOTS = np.arange(0, 25, 4)
 PRIOR_STEPS = 30  # It takes about this many errors to show that some hours are less certain than the rest.
-ROUNDS = 6
+ROUNDS = 6  # The regression settles within these.
 MAX_MISS = 5  # Times the expected miss. A hurricane says little about next week.
 SD_PER_MISS = 1.25  # A normal variable's standard deviation over its mean absolute value.
-# A model fits the days that it learnt from better than later ones, and the fewer they are the more so.
-FLATTERY_DAYS = 14
-USUAL_WANDER = 0.0006  # The variance that a day adds to the log level, until the history shows its own.
-WANDER_LAG_DAYS = 28
-WANDER_PRIOR_DAYS = 180
-SHARED_IN_DAY = 0.3  # The least part of an hour's dispersion that the whole day has in common.
-MAX_DISPERSION = 2.0
+# A model fits the days that it learnt from better than later ones: by a factor of FLATTERY, and by twice that if it
+# had only FLATTERY_DAYS. Shorter histories are no worse, since the priors hold their fit back.
+FLATTERY, FLATTERY_DAYS = 1.05, 16
+LEVEL_DOUBT = 0.002  # The variance of the log level even on a day with counts. The fit's own errors do not show it.
+USUAL_WANDER = 0.0008  # The variance that a day adds to the log level, until the history shows its own.
+WANDER_LAG_DAYS = 28  # Over shorter spans the fitted level is smoother than the true one.
+WANDER_PRIOR_DAYS = 365  # One year of history weighs as much as the usual value.
+SHARED_IN_DAY = 0.4  # The part of an hour's dispersion that the whole day has in common.
+MAX_DISPERSION = 2.0  # Beyond it the median of a gamma variable collapses to zero.
 SMALLEST_MEDIAN = 0.002  # Rides. Even an hour that never saw a ride may see one.
 USUAL_SMALL_COUNT_GAP = 0.3  # Rides. By about this the mean of Poisson counts exceeds expm1 of their mean log1p.
-LEAD0 = 0.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Spread:
     coefficients: np.ndarray  # Of the log of the expected absolute error.
     days: np.ndarray  # Those with counts, as days since 1970.
     wander: float  # The variance that each day without counts adds.
-    small_count_gap: float
+    small_count_gap: float = 0.0
 
     @classmethod
     def learn(cls, fitted: Fitted, total: np.ndarray, level: np.ndarray) -> "Spread":
@@ -57,23 +58,24 @@ class Spread:
         misses = np.abs(to_log(total) - fitted.centre)[known]
         # Errors that come from unknown weather are added where the weather is unknown, and only there.
         weights = 1 - 0.95 * fitted.unknown[known]
-        return cls(
+        spread = cls(
             busy,
             _regress_misses(_describe_steps(fitted, busy)[:, known], misses, weights.astype(np.float32)),
             fitted.conditions.grid.day_numbers[has_counts],
             _measure_wander(np.where(has_counts, level, np.nan)),
-            _measure_small_count_gap(total[known], _find_median(fitted)[known]),
         )
+        gap = _measure_small_count_gap(total[known], spread.describe(fitted)[0][known], _find_median(fitted)[known])
+        return replace(spread, small_count_gap=gap)
 
     def describe(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each step's mean, its dispersion, and the part of that which all steps of its day share."""
         miss = np.exp(np.tensordot(self.coefficients, _describe_steps(fitted, self.busy), 1))
-        deviation = SD_PER_MISS * (1 + FLATTERY_DAYS / max(len(self.days), FLATTERY_DAYS)) * miss
+        deviation = SD_PER_MISS * FLATTERY * (1 + FLATTERY_DAYS / max(len(self.days), FLATTERY_DAYS)) * miss
         median = _find_median(fitted)
         own = np.clip(deviation**2 - 1 / (1 + median), 0, MAX_DISPERSION)
-        level = LEAD0 + self.wander * self._measure_lead(fitted.conditions.grid.day_numbers)[:, None]
+        level = LEVEL_DOUBT + self.wander * self._measure_lead(fitted.conditions.grid.day_numbers)[:, None]
         # A gamma variable's mean exceeds its median by a third of its dispersion.
-        mean = median * (1 + own / 3) + self.small_count_gap * median / (1 + median)
+        mean = median * (1 + np.minimum(own + level, MAX_DISPERSION) / 3) + self.small_count_gap * median / (1 + median)
         return mean, np.minimum(own + level, MAX_DISPERSION), np.minimum(SHARED_IN_DAY * own + level, MAX_DISPERSION)
 
     def _measure_lead(self, days: np.ndarray) -> np.ndarray:
@@ -118,8 +120,8 @@ def _measure_wander(level: np.ndarray) -> float:
     return float(np.average([own, USUAL_WANDER], weights=[len(changes), WANDER_PRIOR_DAYS]))
 
 
-def _measure_small_count_gap(total: np.ndarray, median: np.ndarray) -> float:
+def _measure_small_count_gap(total: np.ndarray, mean: np.ndarray, median: np.ndarray) -> float:
     """The rides that the way back from log1p loses, from the quiet steps, in which that loss shows."""
     weights = 1 / (1 + median) ** 2
-    lost, room = weights @ (total - median), weights @ (median / (1 + median))
+    lost, room = weights @ (total - mean), weights @ (median / (1 + median))
     return max(float((lost + USUAL_SMALL_COUNT_GAP) / (room + 1)), 0.0)

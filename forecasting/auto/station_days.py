@@ -8,12 +8,13 @@ from .bases import correlate_roughly, cross, mark_classes, spread_over_knots
 from .conditions import DAY_TYPES_RELATED, DAYS_A_YEAR
 from .smoothing import average_day
 from .system import Expectation
+from .weather_terms import MILD_TEMP
 
 # Prior standard deviations, on the log scale of a station's share.
 SIZES = {
     "base": 1.0,  # Its mean, which is left to the data.
     "level": 0.3,  # Wanders over months.
-    "recent": 0.05,  # Comes and goes within a week or two.
+    "recent": 0.08,  # Comes and goes within a week or two.
     "last_year": 0.05,  # Comes back after a year.
     "day_off": 0.15,  # A park's station gains on days off, and an office's loses.
     "weekday": 0.04,
@@ -28,7 +29,6 @@ SIZES = {
 AGES = np.array([-21, -7, -3, 0, 2, 4, 7, 11, 16, 22, 29, 38, 49, 63, 80, 100, 125, 155, 190, 230, 275, 320, 350, 371])
 DAY_OFF_AGES = np.array([0, 30, 90, 200, 392])
 LEVEL_REACH_DAYS, RECENT_REACH_DAYS, LAST_YEAR_REACH_DAYS = 300, 7, 40
-MILD_TEMP = 12  # °C
 DAILY_NOISE = 0.12  # The standard deviation of a busy station's log share on one day.
 TOLERANCE = 1.5  # Standard deviations, beyond which a day weighs less.
 STEADYING_RIDES = 3  # Added to both sides of a ratio, so that a day without rides has a logarithm.
@@ -68,7 +68,6 @@ def _list_parts(system: Expectation, last_day: int) -> list[Part]:
     day_types, age = conditions.day_types, last_day - conditions.grid.day_numbers
     fine = average_day(system.weather_effect)[:, 0].clip(-1.5, 1)
     temp = average_day(conditions.readings["temp"])[:, 0] if "temp" in conditions.readings else np.nan
-    angle = 2 * np.pi * conditions.season
     apart_in_year = np.abs(np.sin(np.pi * np.subtract.outer(AGES, AGES) / DAYS_A_YEAR)) * DAYS_A_YEAR / np.pi
     level = {
         "base": np.ones((len(AGES), len(AGES))),
@@ -83,7 +82,7 @@ def _list_parts(system: Expectation, last_day: int) -> list[Part]:
         (mark_classes(conditions.weekday, 7), {"weekday": np.eye(7)}),
         (day_types * fine, {"fine_weather": DAY_TYPES_RELATED}),
         (day_types * np.nan_to_num((temp - MILD_TEMP) / 10), {"temp": DAY_TYPES_RELATED}),
-        (cross(day_types, np.array([np.cos(angle), np.sin(angle)])), {"season": np.eye(4)}),
+        (cross(day_types, conditions.seasons), {"season": np.eye(4)}),
         ((conditions.kind == DayKind.HOLIDAY)[None], {"holiday": np.eye(1)}),
         (day_types[:1] * conditions.school_holiday, {"school": np.eye(1)}),
         (day_types * conditions.usual_change, {"slump": np.eye(2)}),

@@ -43,6 +43,7 @@ REFINEMENTS = (
     Ratio("school", 200, 0.2, 50, 4),
     Ratio("weather", 90, 0.6, 50, 6),
     Ratio("day_type", 10, 0.3, 30, 3),
+    Ratio("any", 5, 0.4, 30, 2),
 )
 
 
@@ -52,6 +53,7 @@ def group_days(system: Expectation) -> dict[str, np.ndarray]:
     working, school = conditions.day_types[0], conditions.school_holiday
     fine = spread_over_knots(average_day(system.weather_effect)[:, 0], WEATHER_KNOTS)
     return {
+        "any": np.ones((1, conditions.grid.days), np.float32),
         "day_type": conditions.day_types,
         "weekday": mark_classes(np.where(conditions.kind == DayKind.HOLIDAY, SUNDAY, conditions.weekday), 7),
         "school": np.array([working * school, working * (1 - school)], np.float32),

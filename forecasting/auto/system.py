@@ -11,7 +11,7 @@ from ..grid import Grid
 from ..target import to_log
 from .calendar_terms import build_calendar_terms
 from .conditions import Conditions, read_conditions
-from .jumps import find_jumps
+from .jumps import find_jumps, weigh_odd_days
 from .level_terms import LEVEL, Timeline, build_level_terms
 from .priors import CALENDAR_SIZES, LEVEL_SIZES, OWN_INPUT_SIZES, WEATHER_SIZES
 from .robust import RobustFit
@@ -22,6 +22,8 @@ from .weather_terms import build_weather_terms, measure_ranges
 
 LOOKBACK_DAYS = 29  # As far as any term looks back at the weather.
 WEIGHT_WITHOUT_WEATHER = 0.25  # Such an hour's error is about twice as large.
+SHARED_WEATHER = 0.7  # Of the variance of the weather's effect: the part that lasts all day.
+HOLIDAY_SLUMP = -0.1  # A kind of day that is usually this far down says little of the level.
 TYPICAL_FROM_SHARE = 0.2  # Of the weather's variance. A missing wind speed alone is not worth a flag.
 
 
@@ -94,10 +96,11 @@ class SystemModel:
         dated = self._build_dated_terms(conditions)
         fit = RobustFit([*dated, *free], self.sizes, log, trust, fixed)
         level = sum_terms([term for term in dated if term.driver == LEVEL], fit.ridge.get_coefficients())
-        if jumps := _date_jumps(conditions, level + log - fit.centre, fit.weights):
+        jumps, day_weights = _judge_days(conditions, level + log - fit.centre, fit.weights)
+        if jumps:
             self.timeline = replace(self.timeline, jumps=jumps)
             fit = RobustFit([*self._build_dated_terms(conditions), *free], self.sizes, log, trust, fixed)
-        fit.discount_misses(self.tolerance)
+        fit.discount_misses(self.tolerance, day_weights)
         self.coefficients = {term.name: self.coefficients[term.name] for term in kept} | fit.ridge.get_coefficients()
 
     def _sum_by_driver(self, terms: list[Term]) -> dict[str, np.ndarray]:
@@ -128,14 +131,13 @@ class SystemModel:
         )
 
 
-SHARED_WEATHER = 0.7  # Of the variance of the weather's effect: the part that lasts all day.
-
-
-def _date_jumps(conditions: Conditions, levels: np.ndarray, weights: np.ndarray) -> tuple[int, ...]:
-    """`levels` is each step's log count less all effects but the level. Holidays are no evidence of a jump."""
-    days = weights.any(axis=1) & (conditions.usual_change > -0.1)
-    daily = np.average(levels[days], axis=1, weights=weights[days])
-    return tuple(conditions.grid.day_numbers[days][find_jumps(daily)].tolist())
+def _judge_days(conditions: Conditions, levels: np.ndarray, weights: np.ndarray) -> tuple[tuple[int, ...], np.ndarray]:
+    """The days of the jumps, and each day's weight. `levels` is the log counts less all effects but the level."""
+    # A holiday is expected to stand out, and has terms of its own.
+    days = weights.any(axis=1) & (conditions.usual_change > HOLIDAY_SLUMP)
+    daily, day_weights = np.average(levels[days], axis=1, weights=weights[days]), np.ones(len(days))
+    day_weights[days] = weigh_odd_days(daily)
+    return tuple(conditions.grid.day_numbers[days][find_jumps(daily)].tolist()), day_weights
 
 
 def _measure_swing(effect: np.ndarray) -> float:

@@ -20,6 +20,7 @@ CURVE_REACH = 0.5  # Of a curve's range: it may bend once or twice.
 MIN_READING_DAYS = 2  # A reading that is known for less is left out.
 EXTREME_SHARE = 0.002  # Of a reading's values at either end, which would stretch its knots apart.
 ALL_TEMPS, COMMON_TEMPS, TEMP_CHANGES = (-15, 40), (-5, 35), (-8, 8)  # °C
+MILD_TEMP, TEMP_SWING = 12, 15  # °C: the mean of a temperate city, and how far its seasons depart from it.
 COMMON_HUMIDITIES = (20, 100)  # %
 FOLLOW_TEMP = ("atemp", "dewpoint")  # Their daily means add nothing to the temperature's.
 RAINY_CLASS = 3
@@ -88,6 +89,7 @@ def _build_temp(conditions: Conditions) -> Iterator[Term]:
     yield make_term("temp_day", "temp", *_draw_curve(day, ALL_TEMPS, len(knots)), guess=half_usual)
     yield make_term("temp_week", "temp", *_draw_curve(average_past(day, 3), ALL_TEMPS, 6))
     yield make_term("temp_change", "temp", *_draw_curve(day - average_past(day, 7), TEMP_CHANGES, 4))
+    yield make_term("temp_season", "temp", conditions.seasons[:, :, None] * (temp - MILD_TEMP) / TEMP_SWING)
     yield make_term("temp_hours", "temp", *_join(_draw_curve(temp, COMMON_TEMPS, 5), day_types), Hours.SMOOTH)
     yield make_term("temp_day_hours", "temp", *_join(_draw_curve(day, COMMON_TEMPS, 4), day_types), Hours.SMOOTH)
     if "humidity" in conditions.readings:
@@ -126,8 +128,11 @@ def _build_rain(conditions: Conditions, driver: str) -> Iterator[Term]:
     for name in sorted(spells.keys() & {"rain_lately", "rain_day"}):
         term = make_term("rain_hours", driver, spells[name] * day_types, related, Hours.SMOOTH)
         yield replace(term, name=f"{name}_hours")
-    if "humidity" in conditions.readings and "rain_lately" in spells:
-        lately = _draw_curve(spells["rain_lately"], (0, SOAKED["rain_lately"]), 4)
+    if conditions.grid.slots == 1:
+        return
+    lately, soon = (_draw_curve(spells[name], (0, SOAKED[name]), 4) for name in ("rain_lately", "rain_soon"))
+    yield make_term("wet_spell", driver, *_join(lately, soon))
+    if "humidity" in conditions.readings:
         yield make_term("wet_air", driver, *_join(_draw_humidity(conditions), lately))
 
 
