@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from ..schemas.config import find_config, load_settings
 from ..schemas.errors import InputError
 from ..schemas.settings import Settings
+from ..store.files import read_record
 from ..store.journal import Changes, settle
 from ..store.retention import prune
 from ..store.runs import RunRecord, locate_run
@@ -97,8 +98,10 @@ def _complete(run: Run) -> None:
 def _fail(run: Run, error: BaseException) -> None:
     record = run.record
     with suppress(OSError):
-        if settle(run.workspace):  # The signal came after the commit.
-            return
+        settle(run.workspace)
+    saved = read_record(locate_run(run.workspace, record) / "run.json", RunRecord)
+    if saved and saved.state == "Completed":  # The signal came after the commit.
+        return
     record.seconds, record.bad_input = _measure(run), isinstance(error, InputError)
     record.promoted = record.version = None
     record.outputs = {name: path for name, path in record.outputs.items() if path.startswith("tables/")}

@@ -71,8 +71,8 @@ def holding(workspace: Workspace) -> Iterator[None]:
         yield
 
 
-def settle(workspace: Workspace) -> bool:
-    """Finish the changes that were committed, and drop all others. Says whether there were any to finish."""
+def settle(workspace: Workspace) -> None:
+    """Finish the changes that were committed, and drop all others."""
     if journal := read_record(workspace.pending / "journal.json", Journal):
         for target, name in journal.renames.items():
             draft = workspace.root / name
@@ -80,4 +80,3 @@ def settle(workspace: Workspace) -> bool:
                 draft.replace(workspace.root / target)
             draft.unlink(missing_ok=True)
     shutil.rmtree(workspace.pending, ignore_errors=True)
-    return bool(journal and journal.committed)

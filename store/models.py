@@ -83,7 +83,8 @@ def list_versions(workspace: Workspace) -> list[Version]:
 
 
 def next_number(workspace: Workspace) -> int:
-    return 1 + max((int(path.name) for path in workspace.models.glob("*") if path.name.isdigit()), default=0)
+    names = (path.parent.name for path in workspace.models.glob("*/version.json"))
+    return 1 + max((int(name) for name in names if name.isdigit()), default=0)
 
 
 def read_pointer(workspace: Workspace) -> Champion | None:

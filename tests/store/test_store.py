@@ -1,0 +1,164 @@
+import os
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from bikecast.schemas.errors import InputError
+from bikecast.schemas.records import Verdict
+from bikecast.schemas.settings import TrainingSettings
+from bikecast.schemas.tables import Counts
+from bikecast.store import journal, models
+from bikecast.store.estimators import load_estimator, save_estimator
+from bikecast.store.exports import export_table
+from bikecast.store.files import Table, write_record
+from bikecast.store.journal import Changes, settle
+from bikecast.store.memos import digest_input, fingerprint, recall, remember
+from bikecast.store.retention import prune
+from bikecast.store.runs import RunRecord, list_runs, locate_run, look_at_runs
+from bikecast.store.shelf import BrokenTableError, Shelf
+from bikecast.store.workspace import Workspace
+from cities import make_city
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.preprocessing import FunctionTransformer
+
+COUNTS = make_city(2).counts
+
+
+@pytest.fixture
+def workspace(folder):
+    return Workspace.create(folder / "workspace")
+
+
+def add_version(workspace, promoted=True):
+    table, now = Shelf(workspace).write("counts", COUNTS, Counts), datetime.now(UTC)
+    history = models.History(table, table, table, now, now, None, False)
+    model = models.Model(table, "code", {}, TrainingSettings(), history, table, None)
+    facts = {"lineage": 1, "created": now, "run_id": "r", "fingerprint": "f", "inputs": {}, "model": model}
+    version = models.Version(
+        number=models.next_number(workspace), verdict=Verdict(promoted=promoted, reason=""), **facts
+    )
+    changes = Changes(workspace)
+    models.keep_version(workspace, changes, version)
+    changes.commit()
+
+
+def add_run(workspace, hours_ago, state="Completed"):
+    run = RunRecord(
+        run_id=f"run{hours_ago}", flow="run", state=state, started=datetime.now(UTC) - timedelta(hours=hours_ago)
+    )
+    write_record(locate_run(workspace, run) / "run.json", run)
+
+
+def test_a_table_that_breaks_its_schema_neither_enters_nor_leaves(workspace):
+    shelf = Shelf(workspace)
+    with pytest.raises(BrokenTableError, match="count"):
+        shelf.write("counts", COUNTS.assign(count=-1), Counts)
+    assert not list(workspace.root.glob("tables/*"))
+    table = shelf.write("counts", COUNTS, Counts)
+    pd.testing.assert_frame_equal(Shelf(workspace).read(table), COUNTS)
+    COUNTS.drop(columns="flag").to_parquet(workspace.locate(table))
+    with pytest.raises(BrokenTableError, match="flag"):
+        Shelf(workspace).read(table)
+
+
+def test_a_memo_goes_by_content_and_needs_its_files(workspace):
+    table = Shelf(workspace).write("counts", COUNTS, Counts)
+    assert fingerprint(table) == fingerprint(Table("elsewhere", table.digest, "Counts")) != fingerprint(table, 1)
+    remember(workspace, "key", table, (("INFO", "a line"),))
+    assert recall(workspace, "key", Table) == (table, (("INFO", "a line"),))
+    workspace.locate(table).write_bytes(b"cut")
+    assert recall(workspace, "key", Table) is None
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen(workspace, folder, monkeypatch):
+    monkeypatch.setattr("bikecast.store.memos.SETTLED_SECONDS", 0)
+    path = folder / "rides.csv"
+    path.write_text("1")
+    before, status = digest_input(workspace, path), path.stat()
+    time.sleep(0.02)  # A tick of the kernel's clock.
+    path.write_text("2")
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert digest_input(workspace, path) != before
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_changes_take_effect_together_or_not_at_all(workspace, folder, monkeypatch, committed):
+    targets = [workspace.root / "a.txt", folder / "out.txt"]
+    changes = Changes(workspace)
+    for target in targets:
+        target.write_text("old")
+        changes.draft(target).write_text("new")
+    if committed:
+        with monkeypatch.context() as patch:
+            patch.setattr(journal, "settle", lambda workspace: None)  # The process dies before the first rename.
+            changes.commit()
+    assert [target.read_text() for target in targets] == ["old", "old"]
+    settle(workspace)
+    assert [target.read_text() for target in targets] == ["new" if committed else "old"] * 2
+    assert not list(folder.rglob(".*"))
+
+
+def test_a_newer_format_and_a_folder_of_the_users_are_refused(folder):
+    (folder / "models").mkdir()
+    (folder / "models/mine.pkl").touch()
+    with pytest.raises(InputError, match="no workspace"):
+        Workspace.create(folder)
+    (folder / "workspace.json").write_text('{"format": 99}')
+    with pytest.raises(InputError, match="format 99"):
+        Workspace.open(folder)
+
+
+def test_rollback_walks_back_over_refused_versions(workspace):
+    for promoted in (True, True, False, True):
+        add_version(workspace, promoted)
+    assert [models.roll_back(workspace, None).number for _ in range(2)] == [2, 1]
+    with pytest.raises(InputError, match="no earlier"):
+        models.roll_back(workspace, None)
+    models.roll_back(workspace, 4)
+    assert models.read_champion(workspace).number == 4
+
+
+def test_pruning_spares_the_champion_its_predecessor_and_the_archive(workspace):
+    for promoted in (True, True, True, False, False, False):
+        add_version(workspace, promoted)
+    for hours in (1, 2, 3):
+        add_run(workspace, hours)
+    old, archived = workspace.tables / "old.parquet", workspace.forecasts / "archive/old/forecast.parquet"
+    archived.parent.mkdir(parents=True)
+    for path in (old, archived):
+        path.touch()
+        os.utime(path, (time.time() - 3 * 3600,) * 2)
+    pruned = prune(workspace, keep_runs=2, keep_models=2)
+    assert (pruned.runs, pruned.models, pruned.files) == (1, 2, 1)
+    assert [version.number for version in models.list_versions(workspace)] == [2, 3, 5, 6]
+    assert [run.run_id for run in list_runs(workspace)] == ["run1", "run2"]
+    assert archived.exists()
+    assert not old.exists()
+
+
+def test_a_run_is_running_only_while_the_lock_is_held(workspace):
+    add_run(workspace, 1, "Running")
+    with workspace.lock():
+        assert next(look_at_runs(workspace)).state == "Running"
+    assert next(look_at_runs(workspace)).state == "Crashed"
+
+
+def test_a_model_file_that_names_other_code_is_not_loaded(folder):
+    save_estimator(FunctionTransformer(os.getcwd), folder / "model.skops")
+    with pytest.raises(TypeError, match="getcwd"):
+        load_estimator(folder / "model.skops")
+
+
+@given(text=st.text('=+-@\t1a(,"', min_size=1, max_size=5))
+def test_no_exported_cell_is_a_formula(tmp_path_factory, text):
+    path = Path(tmp_path_factory.getbasetemp()) / "export.csv"
+    export_table(pd.DataFrame({text: pd.Categorical([text]), "count": [-1]}), path)
+    cells = pd.read_csv(path, dtype=str, header=None, keep_default_na=False)
+    assert cells.iloc[1, 1] == "-1"
+    for cell in cells[0]:
+        assert cell.removeprefix("'") == text
+        assert cell[0] not in "=@\t"
+        assert cell[0] not in "+-" or not set(cell[1:]) - set("1,")
