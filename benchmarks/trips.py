@@ -2,17 +2,19 @@
 
     python benchmarks/trips.py [--trips 10000000] [--folder DIR]
 
-Each reader runs in a process of its own, on one thread, so that its peak memory is its own. Imports are not timed.
+Each reader runs in a process of its own, so that its peak memory is its own. Imports are not timed. bikecast reads files
+on one thread for each core, as its `ingest` task does; the ratio is of elapsed times.
 """
 
 import argparse
 import multiprocessing
+import os
 import resource
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-
 from bikecast.schemas.settings import InputSettings
 from bikecast.sources.history import combine_parts
 from bikecast.sources.parts import read_part
@@ -59,7 +60,9 @@ def write_trips(folder: Path, trips: int) -> None:
 
 def count_with_bikecast(files: list[Path]) -> int:
     settings = InputSettings(timezone="America/New_York")
-    return int(combine_parts([read_part(file, settings) for file in files], settings).counts["count"].sum())
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        parts = list(pool.map(lambda file: read_part(file, settings), files))
+    return int(combine_parts(parts, settings).counts["count"].sum())
 
 
 def count_with_pandas(files: list[Path], columns: list[str] | None = None) -> int:
@@ -75,10 +78,12 @@ def count_with_two_columns(files: list[Path]) -> int:
     return count_with_pandas(files, ["started_at", "start_station_id"])
 
 
-def measure(reader: Callable[[list[Path]], int], files: list[Path]) -> tuple[int, float, float]:
-    start = time.perf_counter()
+def measure(reader: Callable[[list[Path]], int], files: list[Path]) -> tuple[int, float, float, float]:
+    """The total, the elapsed and the processor seconds, and the peak memory in GB."""
+    start, used = time.perf_counter(), time.process_time()
     total = reader(files)
-    return total, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAXRSS_BYTES / 1e9
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAXRSS_BYTES / 1e9
+    return total, time.perf_counter() - start, time.process_time() - used, peak
 
 
 def run_apart(function: Callable[..., Any], *arguments: object) -> Any:
@@ -103,11 +108,10 @@ def main() -> None:
             "pandas, two columns": count_with_two_columns,
         }
         results = {name: run_apart(measure, reader, files) for name, reader in readers.items()}
-    for name, (total, seconds, peak) in results.items():
-        print(
-            f"{name:20} {total:,} trips {seconds:6.1f} s {peak:5.2f} GB  ratio {seconds / results['bikecast'][1]:.2f}"
-        )
-    if len({total for total, _, _ in results.values()}) > 1:
+    for name, (total, seconds, used, peak) in results.items():
+        ratio = seconds / results["bikecast"][1]
+        print(f"{name:20} {total:,} trips {seconds:5.1f} s ({used:4.1f} s of CPU) {peak:5.2f} GB  ratio {ratio:.2f}")
+    if len({total for total, *_ in results.values()}) > 1:
         sys.exit("The totals differ.")
 
 

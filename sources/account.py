@@ -65,7 +65,7 @@ def check_named_columns(sheets: Sequence[SheetFacts], settings: InputSettings) -
     for role, name in (list_given(settings) | {name: name for name in settings.inputs}).items():
         if not name or "*" in name or simplify(name) in headers:
             continue
-        if role in MUST_BE_FOUND or (role == "datetime" and trips and not name.isspace()):
+        if role in MUST_BE_FOUND or (role == "datetime" and trips):
             raise InputError(
                 f"{sheets[0].name}: there is no column `{name}`, which is named for `{role}`. "
                 f"Its columns are: {shorten(sheets[0].header, 40)}."

@@ -17,6 +17,7 @@ AGREEING_SHARE = 0.97  # Of the rows. A vendor's total is sometimes corrected wh
 FEWEST_SUMS = 3  # Rows with a count. Fewer can add up by chance.
 SAMPLE_ROWS = 3000
 GAP_SHARE = 0.2  # A part that is blank more often than this is blank for zero, or seldom in use.
+_HOUR_HEADER = re.compile(r"(?i)(h|hr|hour)?[ _]?([01]?\d|2[0-4])(:?[0-5]\d.*|\s?[ap]m|h)?")
 _CALENDAR_NAMES = frozenset(NAMES["year"] + NAMES["month"] + NAMES["day"] + NAMES["hour"] + NAMES["end"])
 
 
@@ -62,6 +63,11 @@ def read_counters(sheet: Sheet, roles: Roles, kept: np.ndarray, notes: list[str]
         raise refuse_countless(sheet, names, several="station" not in roles and len(counters) > 1)
     if not counters or "station" in roles:
         raise refuse_countless(sheet, names, several=False)
+    if len(counters) in (24, 48, 96) and not roles.counters and all(_HOUR_HEADER.fullmatch(c.name) for c in counters):
+        raise InputError(
+            f"{sheet.name}: the columns seem to be the hours of the day. Export a row for each hour.\n"
+            "If they are counters, add --column 'count=*'."
+        )
     counters = _count_once(counters, kept, notes)
     if not roles.counters and (doubtful := _find_doubtful_total(counters)):
         raise InputError(

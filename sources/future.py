@@ -8,6 +8,7 @@ import pandas as pd
 from ..schemas.columns import NO_STATION
 from ..schemas.errors import InputError
 from ..schemas.settings import InputSettings
+from ..schemas.times import is_daily
 from . import account
 from .containers import open_sheets
 from .instants import floor_days, floor_hours, place_clock, split_repeated_hour
@@ -52,6 +53,11 @@ def _read_sheet(sheet: Sheet, settings: InputSettings, daily: bool) -> Future:
     request = pd.DataFrame({"datetime": (floor_days(times) if daily else floor_hours(times)).as_unit("us")})
     if daily and len(times.unique()) > 2 * request["datetime"].nunique():
         raise InputError(f"{sheet.name}: its rows are hours, and the history has days. Give one row for each day.")
+    if not daily and len(times.unique()) > 2 and is_daily(request["datetime"]):
+        raise InputError(
+            f"{sheet.name}: its rows are days, and the history has hours.\n"
+            "Give one row for each hour, or pass this file with --weather."
+        )
     if rows.stations is not None:
         request["station"] = pd.Series(rows.stations[kept]).astype("str").fillna(NO_STATION).astype("category")
     request["closed"] = read_closed(rows)[kept]

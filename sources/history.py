@@ -143,8 +143,9 @@ def _join_weather(pieces: list[_Piece], daily: bool, no_times: pd.DatetimeIndex)
 def _summarize(counts: pd.DataFrame, daily: bool) -> str:
     step = "day" if daily else "hour"
     first, last = (f"{time:%Y-%m-%d}" + f" {time:%H:%M}" * (not daily) for time in counts["datetime"].iloc[[0, -1]])
-    stations = f" at {len(counts['station'].cat.categories):,} stations" if "station" in counts else ""
+    size = len(counts["station"].cat.categories) if "station" in counts else 0
+    stations = f" at {size:,} station{'s' * (size > 1)}" if size else ""
     flags = counts["flag"].value_counts()
-    flagged = "".join(f"; {flags[flag]:,} {step}s {flag}" for flag in CountFlag if flag and flags[flag])
+    flagged = "".join(f"; {flags[flag]:,} flagged {flag}" for flag in CountFlag if flag and flags[flag])
     zone = counts["datetime"].dt.tz or "no time zone"
     return f"{counts['count'].sum():,} rides{stations}, by the {step} from {first} to {last} ({zone}){flagged}"

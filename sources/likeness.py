@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..schemas.errors import InputError
+from .units import UNITS
 
 SEASON_DAYS = 30  # To each side: the days of any year with which a day is compared.
 FEWEST_DAYS = 3
@@ -28,11 +29,12 @@ def check_same_units(history_weather: pd.DataFrame, other_weather: pd.DataFrame,
         for cause, test in tests.items():
             if found := _compare(history, other, test):
                 unit = "F" if "°F" in cause else "UNIT"
+                target = "HISTORY_FILE" if "history" in cause else name
+                mend = f"State the unit in the header, or add --unit '{target}:{column}={unit}'"
                 raise InputError(
                     f"{name}, column `{column}`: values around {found[1]:.3g}, where the history has {found[0]:.3g} "
-                    f"at that time of year. That looks like {cause}.\nState the unit in the header, or add --unit "
-                    f"'{'FILE' if 'history' in cause else name}:{column}={unit}'; "
-                    f"--column {column}= leaves the column out."
+                    f"at that time of year. That looks like {cause}.\n"
+                    f"{mend if column in UNITS else 'Convert it'}; --column {column}= leaves the column out."
                 )
 
 

@@ -71,7 +71,8 @@ def read_reading(sheet: Sheet, role: str, name: str, settings: InputSettings, ke
 
 def _find_stated_unit(sheet: Sheet, role: str, name: str, settings: InputSettings) -> tuple[str, Unit | None]:
     """The unit that follows each number, if any; and the unit of the cells, the header or the settings."""
-    keys = (f"{sheet.name}:{name}", f"{sheet.name}:{role}", name, role)
+    file = sheet.name.split("/")[0]
+    keys = (f"{file}:{name}", f"{file}:{role}", name, role)
     key = next((key for key in keys if key in settings.units), None)
     given = find_unit(role, settings.units[key]) if key else None
     if key and not given:
@@ -124,8 +125,8 @@ def _convert(sheet: Sheet, role: str, name: str, numbers: Numbers, known: np.nda
         if len(pd.unique(hot)) > 1 and np.median(hot) < 135:  # One value, or a huge one, marks missing readings.
             raise InputError(
                 f"{sheet.name}, column `{name}`: values such as {np.median(hot):g} are too high for °C, and no unit "
-                f"is stated.\nIf they are °F, add --unit '{name}=F', or --unit '{sheet.name}:{name}=F' for this "
-                "file alone."
+                f"is stated.\nIf they are °F, add --unit '{name}=F', or --unit '{sheet.name.split('/')[0]}:{name}=F' "
+                "for this file alone."
             )
     if unit is None or unit == UNITS[role][0]:
         return Reading(numbers)

@@ -76,9 +76,9 @@ def describe_stations(rows: Rows) -> pd.DataFrame:
         return table
     chosen = np.flatnonzero(rows.rejects.kept & (rows.series >= 0))
     # A sample is enough for the busy stations; the last rows of each make sure of the quiet ones.
-    last = np.zeros(len(labels), int)
+    last = np.full(len(labels), -1)
     last[rows.series[chosen]] = chosen
-    chosen = np.union1d(chosen[:: max(1, len(chosen) // 20_000)], last[np.unique(rows.series[chosen])])
+    chosen = np.union1d(chosen[:: max(1, len(chosen) // 20_000)], last[last >= 0])
     chosen = chosen[np.argsort(rows.clock.wall[rows.clock.codes[chosen]], kind="stable")]
     owners = rows.series[chosen]
     if "station_name" in rows.roles:

@@ -67,6 +67,8 @@ class Sheet(ABC):
         if not filled:
             raise InputError(f"{self.name}: the file is empty. Export it again.")
         place = _find_header(rows, filled)
+        if looks_dated(next(cell for cell in rows[place] if cell.strip())):
+            raise InputError(f"{self.name}: there is no header. Add a first row that names the columns.")
         names, start = [" ".join(cell.translate(PLAIN_MARKS).split()) for cell in rows[place]], place + 1
         if start < len(rows) and _holds_units(rows[start]):
             units = [*rows[start], *[""] * len(names)]
@@ -116,13 +118,13 @@ class ParquetSheet(Sheet):
         schema, metadata = pq.read_schema(source), pq.read_metadata(source)
         if metadata.num_rows > limits.PARQUET_ROWS:
             raise InputError(f"{name}: {metadata.num_rows:,} rows, and the limit is {limits.PARQUET_ROWS:,}.")
-        fields = [field for field in schema if not pa.types.is_nested(field.type)]
+        fields = [field for field in schema if not pa.types.is_nested(field.type) and "binary" not in str(field.type)]
         texts = [field.name for field in fields if field.type in (pa.string(), pa.large_string())]
         self._file = pq.ParquetFile(source, read_dictionary=texts)
         self._name_columns([field.name for field in fields])
         self._stored = dict(zip(self.header, (field.name for field in fields), strict=True))
         first = next(self._file.iter_batches(SAMPLE_ROWS, columns=list(self._stored.values())), None)
-        columns = [] if first is None else [_show(pa.chunked_array([column])) for column in first.columns]
+        columns = [] if first is None else [read_texts(column).tolist() for column in first.columns]
         self.sample = list(zip(*columns, strict=True))
 
     def column(self, name: str) -> Column:
@@ -132,10 +134,6 @@ class ParquetSheet(Sheet):
     def locate(self, rows: np.ndarray) -> tuple[np.ndarray, Sequence[str]]:
         cells = [self.column(name).take(rows).cast(pa.string(), safe=False).fill_null("") for name in self.header]
         return rows + 1, pc.binary_join_element_wise(*cells, ",").to_pylist()
-
-
-def _show(column: Column) -> list[str]:
-    return [""] * len(column) if pa.types.is_binary(column.type) else read_texts(column).tolist()
 
 
 def _count_cells(row: Sequence[str]) -> int:
@@ -160,7 +158,7 @@ def _find_header(rows: Rows, filled: list[int]) -> int:
     """The row that names a time column and has values beneath it, or else the first that is as wide as the table."""
     sizes = [_count_cells(rows[place]) for place in filled]
     usual = float(np.median(sizes[len(sizes) // 2 :]))
-    wide = [order for order, size in enumerate(sizes) if size > usual / 2] or [0]
+    wide = [at for at, size in enumerate(sizes) if size + (not rows[filled[at]][0].strip()) > usual / 2] or [0]
     for order in wide:
         row = rows[filled[order]]
         if any(map(looks_dated, row[:20])):

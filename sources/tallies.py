@@ -9,7 +9,7 @@ from ..schemas.columns import NO_STATION, PARTS, CountFlag
 from ..schemas.errors import InputError
 from . import words
 from .cells import factorize, is_absent, read_numbers, read_texts
-from .counters import Counter
+from .counters import AGREEING_SHARE, Counter
 from .instants import (
     MINUTES_A_DAY,
     MINUTES_AN_HOUR,
@@ -20,6 +20,7 @@ from .instants import (
     rank_times,
     to_numbers,
 )
+from .names import TOTAL, simplify
 from .rejects import Reason
 from .rows import Rows
 
@@ -87,6 +88,9 @@ def read_tallies(rows: Rows, stamps: Stamps, counters: list[Counter]) -> Tallies
 
     when, series = (slots // (2 * len(labels))).astype(np.int32), (slots // 2 % len(labels)).astype(np.int16)
     del slots
+    if not wide and (parts := _drop_total(rows, labels, when, series, count)) is not None:
+        merged += int((~parts).sum())
+        when, series, source, count = when[parts], series[parts], source[parts], count[parts]
     minutes = _measure_steps(rows, times, when, series, count)
     if minutes[0] == MINUTES_A_DAY:
         times = floor_days(times)
@@ -101,6 +105,19 @@ def read_tallies(rows: Rows, stamps: Stamps, counters: list[Counter]) -> Tallies
         if role in rows.roles and not wide:
             table[role] = read_numbers(rows.sheet.column(rows.roles[role]), whole=True).values[source]
     return Tallies(pd.DataFrame(table, copy=False), read, merged)
+
+
+def _drop_total(
+    rows: Rows, labels: pd.Index, when: np.ndarray, series: np.ndarray, count: np.ndarray
+) -> np.ndarray | None:
+    """The rows that remain without a station which is called a total, and is the sum of the others."""
+    for place, label in enumerate(labels):
+        if TOTAL.match(simplify(label)) and (own := series == place).any():
+            others = np.bincount(when[~own], count[~own], int(when.max()) + 1)[when[own]]
+            if len(labels) > 1 and (others == count[own]).mean() >= AGREEING_SHARE:
+                rows.notes.append(f"the station `{label}` is the sum of the others, and is left out")
+                return ~own
+    return None
 
 
 def _check_counts(rows: Rows, counter: Counter, wide: bool) -> tuple[np.ndarray, int]:

@@ -65,7 +65,7 @@ def _name_stations(rows: Rows) -> pd.Categorical:
         if (names := pd.Series(read_labels(column.take(blank))).astype("str")).notna().any():
             pairs = pd.DataFrame({"name": read_labels(column), "id": stations}).dropna().drop_duplicates("name")
             found = names.map(pairs.astype("str").set_index("name")["id"]).fillna(names).fillna(NO_STATION)
-    stations = stations.set_categories(stations.categories.union(pd.Index(found.unique(), dtype="str")))
+    stations = stations.set_categories(stations.categories.union(pd.Index(found.unique(), dtype="str"))).copy()
     stations[blank] = found.to_numpy()
     return stations
 

@@ -20,6 +20,7 @@ from .sites import (
     join_ledgers,
     list_readings,
     move_ledger,
+    order_columns,
     read_sheet_weather,
     stack_weather,
     with_site,
@@ -89,7 +90,7 @@ def describe_readings(rows: Rows, settings: InputSettings) -> list[str]:
 
 def _read_sheet(sheet: Sheet, settings: InputSettings, daily: bool) -> Readings:
     roles = assign_roles(sheet, settings)
-    rows = read_rows(sheet, replace(roles, counters=()), settings, [])
+    rows = read_rows(sheet, roles, settings, [])
     if not list_readings(rows, settings):
         raise UnclearTable(
             f"{sheet.name}: no column of weather was found. {sheet.list_columns()}\n"
@@ -101,6 +102,8 @@ def _read_sheet(sheet: Sheet, settings: InputSettings, daily: bool) -> Readings:
         rows = replace(rows, stations=None)
     stamps = split_repeated_hour(place_weather(rows, settings), rows.series)
     weather = read_sheet_weather(rows, stamps, settings, kept)
+    if not order_columns(weather.table):
+        raise UnclearTable(f"{sheet.name}: no column of weather can be used: {'; '.join(rows.notes[-3:])}.")
     step = measure_step(stamps.times)
     if not daily and step > MINUTES_AN_HOUR:
         every = "a day" if step >= MINUTES_A_DAY else f"{step / MINUTES_AN_HOUR:g} hours"

@@ -2,7 +2,6 @@ import io
 
 import pandas as pd
 import pytest
-
 from bikecast.schemas import tables
 from bikecast.schemas.settings import InputSettings
 from bikecast.sources.history import combine_parts

@@ -5,10 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from bikecast.schemas.errors import InputError
 from hypothesis import given
 from hypothesis import strategies as st
-
-from bikecast.schemas.errors import InputError
 
 NEW_YORK = "America/New_York"
 EAST, WEST = np.arange(48) % 7 + 1, np.arange(48) % 5 + 2
@@ -222,3 +221,22 @@ def test_understood_settings_read_the_same(read):
     assert "a.csv: ignored Mood" in history.notes
     again = read(content, **history.understood.model_dump())
     assert again.counts.equals(history.counts) and again.weather.equals(history.weather)
+
+
+def test_station_that_is_the_total_counts_once(read):
+    rows = [table(station=name, count=count) for name, count in (("a", EAST), ("b", WEST), ("Total", EAST + WEST))]
+    history = read(pd.concat(rows), stored=True)
+    assert history.stations["station"].tolist() == ["a", "b"]
+    assert account(history) == [144, 96, 48, 0]
+
+
+def test_hours_across_the_columns_are_not_stations(read):
+    with pytest.raises(InputError, match="hours of the day"):
+        read(table(freq="D", **{f"{hour:02}:00": EAST * hour for hour in range(24)}))
+
+
+def test_parquet_of_any_types(read, write):
+    odd = table(count=pd.array([None] + [1] * 47, "Int64"), station=7, holiday=True, temp=None, shape=b"\xff")
+    history = read(write(odd.set_index("datetime").tz_localize("Asia/Kolkata"), "odd.parquet"), stored=True)
+    assert (len(history.counts), history.understood.timezone) == (47, "Asia/Kolkata")
+    assert history.stations["station"].tolist() == ["7"]

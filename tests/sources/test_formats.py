@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-
 from bikecast.schemas.errors import InputError
 from bikecast.sources import limits
 from bikecast.sources.cells import read_numbers
 from bikecast.sources.dates import read_clock
 from bikecast.sources.files import find_files
+from hypothesis import given
+from hypothesis import strategies as st
 
 TIMES = pd.date_range("2024-01-12 20:00", periods=30, freq="h", unit="us")
 TABLE = pd.DataFrame(
@@ -88,6 +87,7 @@ SAVED = {
     "Excel serials": TABLE.assign(datetime=((TIMES - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)).round(6)),
     "some fractions": CLEAN.replace("01:00:00", "01:00:00.250").replace("03:00:00", "02:59:59.997"),
     "unknown time header": TABLE.rename(columns={"datetime": "Messbeginn"}),
+    "unnamed time column": lines(HEAD.removeprefix("datetime"), *BODY),
     "gzip": gzip.compress(CLEAN.encode()),
     "zip": zipped({"a.csv": lines(HEAD, *BODY[:9]), "b/b.csv": lines(HEAD, *BODY[9:]), "__MACOSX/._a.csv": "\0"}),
     "zip in zip": zipped({"inner.zip": zipped({"a.csv": CLEAN}), "README.txt": "Counts"}),
@@ -159,6 +159,7 @@ def test_lines_are_those_of_the_file(read):
     ("content", "cause"),
     [
         ("", "empty"),
+        (lines(*BODY), "no header"),
         (HEAD, "header, but no rows"),
         (lines(HEAD, *BODY[:3], BODY[3].replace("Mün", '"Mün'), *BODY[4:]), "never closed"),
         (lines(HEAD, *BODY[:3], BODY[3].replace(",-", ',"-'), *BODY[4:]), "never closed"),

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-
 from bikecast.schemas.errors import InputError
 from bikecast.schemas.settings import InputSettings
 from bikecast.sources.files import find_files

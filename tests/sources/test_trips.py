@@ -1,10 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bikecast.schemas.errors import InputError
 from hypothesis import given
 from hypothesis import strategies as st
-
-from bikecast.schemas.errors import InputError
 
 LAYOUTS = {
     "Lyft": ["ride_id", "started_at", "ended_at", "start_station_id", "end_station_id"],
@@ -98,6 +97,7 @@ def test_trips_without_a_station(read):
     history = read(trips, stored=True)
     assert history.counts.groupby("station")["count"].sum().to_dict() == {"(no station)": 1, "1": 2, "Park": 1}
     assert history.stations.set_index("station")["name"]["1"] == "Pier"
+    assert read(log().assign(start_station_id=None)).stations["station"].tolist() == ["(no station)"]
 
 
 def test_arrivals_and_the_whole_system(read):

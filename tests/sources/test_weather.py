@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-
 from bikecast.schemas import tables
 from bikecast.schemas.errors import InputError
 from bikecast.schemas.settings import InputSettings
@@ -211,6 +210,8 @@ def test_future_of_times_alone(write):
     assert tables.Weather.validate(future.weather).empty
     with pytest.raises(InputError, match="the history has days"):
         read_future(path, InputSettings(), True)
+    with pytest.raises(InputError, match="the history has hours"):
+        read_future(write(sunny()[::24]), InputSettings(), False)
 
 
 def test_future_row_without_a_time_is_an_error(write):
