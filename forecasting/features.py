@@ -35,7 +35,8 @@ def build_features(
     table = _build_calendar(given.reindex(columns=list(CALENDAR)), calendar.country, first_month).reset_index()
     if "site" in weather:
         table = table.take(np.arange(len(times)).repeat(len(sites))).reset_index(drop=True)
-        table.insert(1, "site", pd.Categorical.from_codes(np.tile(np.arange(len(sites)), len(times)), pd.Index(sites)))
+        codes = np.tile(np.arange(len(sites)), len(times))
+        table.insert(1, "site", pd.Series(pd.Categorical.from_codes(codes, pd.Index(sites))))
     return table.assign(**{name: values.ravel() for name, values in readings.items()})
 
 

@@ -30,6 +30,11 @@ def find_stations(names: pd.Series, stations: list[str]) -> np.ndarray:
     return places[names.cat.codes.to_numpy()]
 
 
+def mark_any(marks: np.ndarray, axis: int) -> np.ndarray:
+    """`any` along one axis, with the array type that NumPy's own annotations leave open."""
+    return np.asarray(marks.any(axis=axis))
+
+
 @dataclass(frozen=True)
 class Grid:
     first_day: int  # Days since 1970.
@@ -68,6 +73,7 @@ class Panel:
     grid: Grid
     stations: list[str]
     counts: np.ndarray  # Days by slots by stations; NaN where unknown or flagged.
+    last_set_aside: np.ndarray  # For each station, the last step whose count was excluded or suspect, or -1.
 
 
 def locate_counts(table: pd.DataFrame, slots: int) -> tuple[np.ndarray, np.ndarray, list[str]]:
@@ -93,4 +99,8 @@ def build_panel(table: pd.DataFrame, slots: int, max_days: int | None = None) ->
         grid = Grid.around(cells[usable], slots)
         grid = grid.widen(min(max_days - grid.days, 0), 0)
     counts = np.where(usable, table["count"].to_numpy(np.float32), np.nan)
-    return Panel(grid, stations, grid.lay_out(cells, places, len(stations), counts))
+    flagged = np.flatnonzero(~usable)
+    set_aside = flagged[table["flag"].iloc[flagged].isin([CountFlag.EXCLUDED.value, CountFlag.SUSPECT.value])]
+    last_set_aside = np.full(len(stations), -1)
+    np.maximum.at(last_set_aside, places[set_aside], cells[set_aside] - grid.first_cell)
+    return Panel(grid, stations, grid.lay_out(cells, places, len(stations), counts), last_set_aside)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..schemas.columns import CountFlag
 from ..schemas.times import is_daily
-from .grid import HOURS_A_DAY, Panel, build_panel, locate_counts, mark_usable
+from .grid import HOURS_A_DAY, Panel, build_panel, locate_counts, mark_any, mark_usable
 
 MIN_OUTAGE_HOURS = 20  # Longer than a night with a wet evening before it.
 MIN_FEED_OUTAGE_HOURS = 6  # A whole system is seldom still for so long, and a feed may have stopped only just now.
@@ -59,10 +59,12 @@ def assess_health(panel: Panel, dead: np.ndarray) -> Health:
     working = np.flatnonzero(alive.any(axis=1))
     end = working[-1] + 1 if len(working) else len(alive)
     silent_steps = np.where(alive.any(axis=0), alive[:end][::-1].argmax(axis=0), end)
+    # A station whose counts were set aside on purpose has not fallen silent.
+    silent_steps = np.minimum(silent_steps, np.maximum(end - 1 - panel.last_set_aside, 0))
     dead_steps = np.array([dead[end - steps : end, station].sum() for station, steps in enumerate(silent_steps)])
     closed = silent_steps >= CLOSED_AFTER_DAYS * slots
     # New stations and reopened ones alike have reported on few of the last weeks' days, and on fewer than the rest.
-    days_seen = alive.reshape(panel.counts.shape).any(axis=1)[: -(-end // slots)][-4 * NEW_FOR_DAYS :].sum(axis=0)
+    days_seen = mark_any(alive.reshape(panel.counts.shape), 1)[: -(-end // slots)][-4 * NEW_FOR_DAYS :].sum(axis=0)
     new = ~closed & (days_seen < min(NEW_FOR_DAYS, days_seen.max() / 2))
     return Health(bool(dead[end:].any()), closed, new, dead_steps / slots)
 
@@ -87,7 +89,7 @@ def describe_stations(counts: pd.DataFrame) -> list[str]:
     panel = _build_own_panel(counts)
     dead = find_outages(panel)
     health = assess_health(panel, dead)
-    feed = dead.any(axis=2) & (dead | np.isnan(panel.counts)).all(axis=2)
+    feed = mark_any(dead, 2) & ~mark_any(~dead & np.isfinite(panel.counts), 2)
     lines = []
     if feed.any():
         last = np.datetime64(int(panel.grid.day_numbers[feed.any(axis=1)][-1]), "D")

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from bikecast.forecasting.features import build_features
-from bikecast.forecasting.repair import repair_weather
 from bikecast.forecasting.target import build_target
-from bikecast.schemas.columns import PARTS, CountFlag
+from bikecast.schemas.columns import CountFlag
 from bikecast.schemas.settings import CalendarSettings
 from bikecast.schemas.times import is_daily, midnight, steps
 
@@ -93,16 +92,3 @@ def hold_out(city: City, days: int = 7) -> tuple[pd.DataFrame, pd.DataFrame]:
     times = city.counts["datetime"]
     held = (times >= midnight(times.max(), 1 - days)).to_numpy()
     return city.target[~held], city.counts.assign(expected=city.expected)[held].reset_index(drop=True)
-
-
-def read_table(table: pd.DataFrame) -> City:
-    """A City from one clean table of counts and weather. Weather is kept by station where stations differ in it."""
-    keys = [name for name in ("datetime", "station") if name in table]
-    table = table.sort_values(keys, ignore_index=True).astype({"datetime": "datetime64[us]"})
-    table = table.astype(dict.fromkeys(keys[1:], "category"))
-    counts = table[keys].assign(count=table["count"].astype(int), flag=pd.Series("", table.index, FLAGS))
-    readings = table.drop(columns=[*keys, "count", *PARTS], errors="ignore").astype(float)
-    weather = pd.concat([table[keys], readings], axis=1).rename(columns={"station": "site"})
-    shared = weather.drop(columns="site", errors="ignore").drop_duplicates(ignore_index=True)
-    weather = shared if shared["datetime"].is_unique else weather
-    return City(counts, repair_weather(weather).weather, counts["count"].to_numpy())

@@ -1,6 +1,7 @@
 """The pieces that terms are made of: inputs that draw a curve, and priors that say how smooth it is."""
 
 import numpy as np
+from scipy import linalg
 
 
 def spread_over_knots(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
@@ -40,3 +41,8 @@ def correlate_around(count: int, reach: float) -> np.ndarray:
     """The prior of a rough line through `count` knots on a circle."""
     angle = np.pi * np.arange(count) / count
     return np.exp(-count / np.pi * np.abs(np.sin(np.subtract.outer(angle, angle))) / reach)
+
+
+def join_unrelated(covariances: list[np.ndarray]) -> np.ndarray:
+    """The covariance of several sets of coefficients that have nothing to do with each other."""
+    return np.asarray(linalg.block_diag(*covariances))

@@ -13,7 +13,7 @@ from ...schemas.tables import Prediction, empty
 from ...schemas.times import is_daily, localize
 from ..features import area_rows
 from ..forecaster import Forecaster, Outlook
-from ..grid import HOURS_A_DAY, Grid, Panel, build_panel, find_cells, find_stations
+from ..grid import HOURS_A_DAY, Grid, Panel, build_panel, find_cells, find_stations, mark_any
 from ..metrics import rank_importance
 from ..outages import assess_health, find_outages
 from .demand import Demand, tabulate
@@ -26,7 +26,7 @@ SYSTEM_DAYS = 800  # Two of each season and holiday. Older counts cost time and 
 STATION_DAYS = 392  # A year, and the weeks that led up to this one a year ago.
 MIN_HOURS, MIN_DAYS = 48, 7  # Either will do: each hour of the day twice, or each day of the week once.
 SHORT_HISTORY_DAYS = 28  # With fewer, the weather's effects are mostly those of other cities.
-STAYS_DEAD = 0.6  # Each day that a counter has been dead takes this share off the chance that it works tomorrow.
+STAYS_DEAD = 0.6  # Each day that a counter has been dead takes this share off the chance that it counts again soon.
 
 Factor = Annotated[float, Field(ge=0.01, le=100)]
 
@@ -121,7 +121,7 @@ class DemandForecaster(Forecaster):
 
 
 def _require_history(counts: np.ndarray) -> None:
-    known = np.isfinite(counts).any(axis=2)
+    known = mark_any(np.isfinite(counts), 2)
     hourly, steps, days = known.shape[1] > 1, int(known.sum()), int(known.any(axis=1).sum())
     if steps < MIN_HOURS and days < MIN_DAYS:
         have, need = (f"{steps} hours", f"{MIN_HOURS} hours") if hourly else (f"{days} days", f"{MIN_DAYS} days")

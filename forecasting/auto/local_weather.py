@@ -12,7 +12,8 @@ from .weather_terms import Range, find_rain_reading, measure_rain
 
 TEMP_UNIT = 10  # °C, which matter about as much as one unit of rain.
 PRIOR_RIDES = 200  # Shrinks a slope that few rides speak for.
-ROUNDS = 2
+MAX_DEPARTURE = 2  # In those units. More is a faulty reading, or beyond what the slope was learnt from.
+ROUNDS = 2  # Of Newton's method. The slopes are small, so it starts close.
 
 
 def measure_departures(
@@ -29,7 +30,9 @@ def measure_departures(
             values = measure_rain(name, values)
         else:
             values /= TEMP_UNIT if name == "temp" else seen.high - seen.low
-        departures[name] = np.nan_to_num(values[:, :, :-1] - values[:, :, -1:], copy=False).clip(-2, 2)
+        departures[name] = np.nan_to_num(values[:, :, :-1] - values[:, :, -1:], copy=False).clip(
+            -MAX_DEPARTURE, MAX_DEPARTURE
+        )
     return departures
 
 

@@ -33,7 +33,8 @@ def summarise_counts(
 def _sum_probabilities(mean: np.ndarray, dispersion: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Walk up the counts 0, 1, 2, ..., dropping each row once nearly all its probability is behind it."""
     quantiles, mean_log = np.zeros(levels.shape), np.zeros(len(mean))
-    rows, shape, odds = np.arange(len(mean)), 1 / dispersion, mean * dispersion / (1 + mean * dispersion)
+    rows: np.ndarray = np.arange(len(mean))
+    shape, odds = 1 / dispersion, mean * dispersion / (1 + mean * dispersion)
     chance = np.exp(shape * np.log1p(-odds))
     at_most, count = chance.copy(), 0
     while len(rows):
@@ -44,7 +45,8 @@ def _sum_probabilities(mean: np.ndarray, dispersion: np.ndarray, levels: np.ndar
         at_most += chance
         count += 1
         going = at_most < LAST_PROBABILITY
-        rows, shape, odds, chance, at_most = (each[going] for each in (rows, shape, odds, chance, at_most))
+        rows = rows[going]
+        shape, odds, chance, at_most = (each[going] for each in (shape, odds, chance, at_most))
     return quantiles, mean_log
 
 

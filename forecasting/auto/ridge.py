@@ -12,7 +12,8 @@ from itertools import groupby, pairwise
 import numpy as np
 from scipy import linalg
 
-from .bases import correlate_roughly, spread_over_knots
+from ..grid import mark_any
+from .bases import correlate_roughly, join_unrelated, spread_over_knots
 from .terms import Coefficients, Hours, Term
 
 SMOOTH_KNOTS = 9  # About one every three hours.
@@ -75,7 +76,7 @@ class Ridge:
 
     def _divide(self, vector: np.ndarray) -> np.ndarray:
         half = linalg.solve_triangular(self._factor, vector.astype(np.float32), lower=True, check_finite=False)
-        return linalg.solve_triangular(self._factor, half, "T", lower=True, check_finite=False).astype(float)
+        return linalg.solve_triangular(self._factor, half, trans=1, lower=True, check_finite=False).astype(float)
 
     def _split(self, solution: np.ndarray) -> list[tuple["_Block", np.ndarray]]:
         """Each block, with its part as inputs by shapes of the day."""
@@ -104,11 +105,11 @@ class _Block:
     def __init__(self, terms: list[Term], sizes: Mapping[str, float], known: np.ndarray) -> None:
         self.terms = terms
         self.shapes, self.hours_precision = _describe_hours(terms[0].hours, known.shape[1])
-        known = known if terms[0].inputs.shape[2] > 1 else known.any(axis=1, keepdims=True)
+        known = known if terms[0].inputs.shape[2] > 1 else mark_any(known, 1)[:, None]
         inputs = np.concatenate([term.inputs for term in terms])
         seen = ((inputs != 0) & known).any(axis=(1, 2))
         self.inputs = np.ascontiguousarray(inputs[seen].transpose(2, 0, 1))
-        covariance = linalg.block_diag(*(term.sum_prior(sizes) for term in terms))
+        covariance = join_unrelated([term.sum_prior(sizes) for term in terms])
         self.precision = np.linalg.inv(covariance[np.ix_(seen, seen)])
         self.to_all_inputs = covariance[:, seen] @ self.precision
         self.all_guesses = np.concatenate([np.broadcast_to(term.guess, len(term.inputs)) for term in terms])

@@ -14,6 +14,7 @@ from .conditions import Conditions
 BUSY_KNOTS = np.array([-5, -3.5, -2, -1, 0])  # The log count, against a busy hour's.
 WEATHER_KNOTS = np.array([-2, -1, -0.5, -0.2, 0, 0.3])  # The weather's effect, against the season's usual one.
 HOUR_KNOTS = np.arange(0, 25, 4)
+WEIGHT_WITHOUT_WEATHER = 0.05  # The error that unknown weather causes is added apart, and must not count twice.
 PRIOR_STEPS = 30  # It takes about this many errors to show that some hours are less certain than the rest.
 ROUNDS = 6  # The regression settles within these.
 MAX_MISS = 5  # Times the expected miss. A hurricane says little about next week.
@@ -56,8 +57,7 @@ class Spread:
         has_counts = known.any(axis=1)
         busy = float(np.quantile(fitted.centre[known], 0.95))
         misses = np.abs(to_log(total) - fitted.centre)[known]
-        # Errors that come from unknown weather are added where the weather is unknown, and only there.
-        weights = 1 - 0.95 * fitted.unknown[known]
+        weights = 1 - (1 - WEIGHT_WITHOUT_WEATHER) * fitted.unknown[known]
         spread = cls(
             busy,
             _regress_misses(_describe_steps(fitted, busy)[:, known], misses, weights.astype(np.float32)),

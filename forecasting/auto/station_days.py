@@ -1,10 +1,9 @@
 """How each station's share of the total moves from day to day: a small robust Poisson regression for each station."""
 
 import numpy as np
-from scipy import linalg
 
 from ..daykinds import DayKind
-from .bases import correlate_roughly, cross, mark_classes, spread_over_knots
+from .bases import correlate_roughly, cross, join_unrelated, mark_classes, spread_over_knots
 from .conditions import DAY_TYPES_RELATED, DAYS_A_YEAR
 from .smoothing import average_day
 from .system import Expectation
@@ -21,18 +20,20 @@ SIZES = {
     "fine_weather": 0.2,  # For each unit of the weather's effect on the total: leisure routes swing more.
     "temp": 0.05,  # For each 10 °C.
     "season": 0.05,
-    "holiday": 0.1,
+    "holiday": 0.1,  # Beyond a day off.
     "school": 0.1,
-    "slump": 0.2,
+    "slump": 0.2,  # How much more or less than the total it falls at Christmas and the like.
 }
 # The level's knots, in days before the last count: close where they bear on a forecast.
 AGES = np.array([-21, -7, -3, 0, 2, 4, 7, 11, 16, 22, 29, 38, 49, 63, 80, 100, 125, 155, 190, 230, 275, 320, 350, 371])
 DAY_OFF_AGES = np.array([0, 30, 90, 200, 392])
 LEVEL_REACH_DAYS, RECENT_REACH_DAYS, LAST_YEAR_REACH_DAYS = 300, 7, 40
+WEATHER_EFFECTS = (-1.5, 1)  # Beyond these, a day has too few rides to tell the stations apart.
 DAILY_NOISE = 0.12  # The standard deviation of a busy station's log share on one day.
 TOLERANCE = 1.5  # Standard deviations, beyond which a day weighs less.
 STEADYING_RIDES = 3  # Added to both sides of a ratio, so that a day without rides has a logarithm.
-ROUNDS = 3
+MAX_MISS = 3  # On the log scale, so that one round cannot overshoot.
+ROUNDS = 3  # More change nothing.
 
 Part = tuple[np.ndarray, dict[str, np.ndarray]]  # Inputs by days, and the correlation of each part of their prior.
 
@@ -42,7 +43,7 @@ def describe_days(system: Expectation, last_day: int) -> tuple[np.ndarray, np.nd
     parts = _list_parts(system, last_day)
     covariances = [np.sum([SIZES[name] ** 2 * each for name, each in prior.items()], axis=0) for _, prior in parts]
     inputs = np.concatenate([inputs for inputs, _ in parts], dtype=np.float32)
-    return inputs, linalg.block_diag(*map(np.linalg.inv, covariances))
+    return inputs, np.linalg.inv(join_unrelated(covariances))
 
 
 def regress_days(inputs: np.ndarray, precision: np.ndarray, rides: np.ndarray, due: np.ndarray) -> np.ndarray:
@@ -53,7 +54,7 @@ def regress_days(inputs: np.ndarray, precision: np.ndarray, rides: np.ndarray, d
     for done in range(ROUNDS):
         mean = due * np.exp(fitted)
         steadied = mean + STEADYING_RIDES
-        miss = np.clip(np.log((rides + STEADYING_RIDES) / steadied) * steadied / (mean + 1e-6), -3, 3)
+        miss = np.clip(np.log((rides + STEADYING_RIDES) / steadied) * steadied / (mean + 1e-6), -MAX_MISS, MAX_MISS)
         weights = mean / (1 + DAILY_NOISE**2 * mean)
         if done:
             weights *= np.minimum(1, TOLERANCE / (np.abs(miss) * np.sqrt(weights) + 1e-9))
@@ -66,7 +67,7 @@ def regress_days(inputs: np.ndarray, precision: np.ndarray, rides: np.ndarray, d
 def _list_parts(system: Expectation, last_day: int) -> list[Part]:
     conditions = system.conditions
     day_types, age = conditions.day_types, last_day - conditions.grid.day_numbers
-    fine = average_day(system.weather_effect)[:, 0].clip(-1.5, 1)
+    fine = average_day(system.weather_effect)[:, 0].clip(*WEATHER_EFFECTS)
     temp = average_day(conditions.readings["temp"])[:, 0] if "temp" in conditions.readings else np.nan
     apart_in_year = np.abs(np.sin(np.pi * np.subtract.outer(AGES, AGES) / DAYS_A_YEAR)) * DAYS_A_YEAR / np.pi
     level = {

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from ..grid import mark_any
 from .local_weather import apply_slopes, learn_slopes, measure_departures
 from .station_days import describe_days, regress_days
 from .station_hours import PROFILE, REFINEMENTS, apply_ratio, group_days
@@ -16,7 +17,7 @@ NOISE_DAYS, NOISE_HALF_LIFE_DAYS = 119, 28
 NOISE_PRIOR_STEPS = 20  # A station with few busy hours takes its noise from the others.
 SHARE_WANDER = 0.001  # The variance that each day without counts adds to a station's log share.
 UNSEEN_DISPERSION = 0.8  # Stations differ in size by about a factor of two or three.
-UNSEEN_HALVED_DAYS = 0.15
+UNSEEN_HALVED_DAYS = 0.15  # A few hours of counts tell half of that.
 
 
 class StationModel:
@@ -30,7 +31,7 @@ class StationModel:
         counts = np.pad(counts, ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)
         seen = np.isfinite(counts) & np.isfinite(total)[:, :, None]
         rides, due = np.where(seen, counts, 0), np.nan_to_num(total).astype(np.float32)[:, :, None] * seen
-        days, days_seen = system.conditions.grid.day_numbers, seen.any(axis=1)
+        days, days_seen = system.conditions.grid.day_numbers, mark_any(seen, 1)
         self.last_day = int(days[-1])
         self.last_seen = self.last_day - days_seen[::-1].argmax(axis=0)
         self.days_seen = days_seen.sum(axis=0)

@@ -149,3 +149,9 @@ def test_rain_at_one_station_lowers_that_station(city):
     rows = forecast(city, hold_out(city)[0])
     wet = rows[shower[-len(rows) :].to_numpy()]
     assert wet["count"].sum() == pytest.approx(wet["expected"].sum(), rel=0.2)
+
+
+def test_a_station_whose_last_weeks_are_excluded_is_not_closed(city, past):
+    rows = forecast(city, past.assign(flag=past["flag"].mask(in_last(past, 21, "S002"), "excluded")))
+    assert flags(rows) == {}
+    assert ratios(rows).between(0.9, 1.1).all()
