@@ -62,7 +62,10 @@ def init(config: Path | None, force: bool, as_json: bool, **options: Any) -> Non
         raise InputError(f"{shorten(path)} exists already. Edit it, or replace it and {DEPLOYMENTS_NAME} with --force.")
     given = o.list_given(options)
     settings = load_settings(None, {"workspace": path.parent / "bikecast-workspace"} | given)
-    _, checked = _check(settings, as_json)
+    shelf, checked = _check(settings, as_json)
+    from ..tasks.shared.checking import retire_stranger
+
+    retired = retire_stranger(shelf, checked.ingested)
     understood = checked.ingested.understood
     values = {name: getattr(settings, name) for name in given} | understood.model_dump(exclude_defaults=True)
     texts = {path: write_config(values, path.parent)}
@@ -74,6 +77,7 @@ def init(config: Path | None, force: bool, as_json: bool, **options: Any) -> Non
     if as_json:
         click.echo(json.dumps({"state": "Completed", "outputs": {file.name: str(file) for file in texts}}))
     else:
+        say_section("Model", [retired] if retired else [])
         say_section("Wrote", list(map(shorten, texts)))
         say_section("Next", ["`bikecast run` forecasts once, and `bikecast serve` keeps doing so."])
 

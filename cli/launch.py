@@ -53,13 +53,12 @@ def importing() -> Iterator[None]:
 def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
     of_study = ("recipe", "search", "params") if name == "study" else ()
     named = {key: value for key, value in given.items() if key in Settings.model_fields and key not in of_study}
-    settings = load(given.get("config"), named, only=("workspace",) if _may_alert(given) else None)
-    if typed := [
-        *given.get("history", ()),
-        *given.get("weather", ()),
-        *filter(None, map(given.get, ("future", "file"))),
-    ]:
-        find_files(typed)  # A mistyped name should not wait for a server.
+    settings = load(given.get("config"), named, only=("workspace", "alert_urls"))
+    if not settings.alert_urls:  # A mistake need not wait for a server, unless it takes a run to tell someone of it.
+        load(given.get("config"), named)
+        for option in ("history", "weather", "future", "file"):
+            if paths := given.get(option):
+                find_files(paths if isinstance(paths, tuple) else [paths])
     workspace = Workspace.create(settings.workspace)
     show_progress(not as_json)
     progress.debug("starting")
@@ -74,8 +73,3 @@ def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
         error = state.result(raise_on_failure=False)
         raise error if isinstance(error, InputError) else RuntimeError(state.message) from None
     return finish(workspace, run, as_json)
-
-
-def _may_alert(given: dict[str, Any]) -> bool:
-    """Faulty settings are refused at once, unless someone is to be alerted, which takes a run."""
-    return bool(load(given.get("config"), {}, only=("alert_urls",)).alert_urls)

@@ -1,12 +1,12 @@
 """`trigger`: start a deployment's run, and follow it."""
 
 import json
+from datetime import datetime
 from typing import Any
 
 import click
-import httpx
 
-from ..runtime.server import find_served, has_own_server
+from ..runtime.server import find_served, has_own_server, progress
 from ..schemas.errors import InputError
 from ..store.runs import find_run, mark_crashed
 from ..store.workspace import Workspace
@@ -19,22 +19,17 @@ def trigger_run(workspace: Workspace, deployment: str, parameters: dict[str, Any
     server = None
     if not has_own_server() and not (server := find_served(workspace)):
         raise InputError(f"No server is running for {workspace.root}. Start one with `bikecast serve`.")
-    from prefect.client.schemas.objects import Log
-
     from ..runtime.api import connect
     from ..runtime.deployments import follow_run, start_run
 
-    try:
-        with connect(server):
-            run = start_run(deployment, parameters)
-            say(f"Started {deployment} as run {str(run.id)[:8]}; waiting for the worker", err=True)
-            for event in follow_run(run):
-                if not isinstance(event, Log):
-                    run = event
-                elif not as_json and event.task_run_id and not event.message.startswith("Finished in state"):
-                    say(f"{event.timestamp.astimezone():%H:%M:%S} {event.message}", err=True)
-    except httpx.TransportError:
-        raise RuntimeError("The Prefect server does not answer.") from None
+    def show(time: datetime, task: str, message: str) -> None:
+        if not as_json:
+            say(f"{time.astimezone():%H:%M:%S} {task:<15}{message}", err=True)
+
+    with connect(server):
+        run = start_run(deployment, parameters)
+        progress.info(f"Started {deployment} as run {str(run.id)[:8]}; waiting for the worker")
+        run = follow_run(run, show)
     try:
         record = find_run(workspace, str(run.id))
     except InputError:  # It ended before it had a record, or ran in another machine's workspace.

@@ -3,13 +3,16 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from uuid import UUID
 
+import httpx
 from prefect import get_client
 from prefect.client.schemas import filters
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.sorting import FlowRunSort
 from prefect.context import SettingsContext
 from prefect.events.worker import EventsWorker
 from prefect.exceptions import ObjectNotFound
@@ -19,6 +22,7 @@ from prefect.settings.legacy import _get_settings_fields
 from prefect.settings.models.root import Settings
 from prefect.states import Crashed
 
+from .defaults import bypass_proxy
 from .server import Server
 
 RECORDING_SECONDS = 20  # The longest wait for the server to record a run's tasks. It usually takes a quarter of one.
@@ -27,21 +31,24 @@ TASKS_STARTED: Counter[str] = Counter()  # By run.
 
 @contextmanager
 def connect(server: Server | None) -> Iterator[None]:
-    """Point Prefect at the workspace's server, and send it all that is queued before leaving."""
-    if server is None:
-        yield
-        return
-    known = _get_settings_fields(Settings)
-    with temporary_settings({known[name]: value for name, value in server.variables.items() if name in known}):
+    """Point Prefect at the workspace's server, or leave it at the user's. Send all that is queued before leaving."""
+    known, variables = _get_settings_fields(Settings), server.variables if server else {}
+    if server:
+        bypass_proxy()
+    with temporary_settings({known[name]: value for name, value in variables.items() if name in known}):
         try:
             yield
+        except httpx.HTTPError as error:
+            raise RuntimeError(f"The Prefect server did not take the request: {error}") from error
         finally:
             drain()
 
 
 def drain() -> None:
-    APILogWorker.drain_all(timeout=RECORDING_SECONDS)
-    EventsWorker.drain_all(timeout=RECORDING_SECONDS)
+    # In a thread with an event loop, as a notebook's is, Prefect would give an awaitable and not wait.
+    with ThreadPoolExecutor() as pool:
+        for worker in (APILogWorker, EventsWorker):
+            pool.submit(worker.drain_all, timeout=RECORDING_SECONDS)
 
 
 def await_tasks(run_id: str) -> None:
@@ -69,6 +76,20 @@ def report_crash(run_id: str, message: str) -> None:
         for task in client.read_task_runs(flow_run_filter=of_run):
             if task.state and not task.state.is_final():
                 client.set_task_run_state(task.id, Crashed(message=message), force=True)
+
+
+def list_flow_runs(states: list[StateType], pool: str | None = None) -> list[FlowRun]:
+    """The newest runs in these states."""
+    wanted = filters.FlowRunFilter(state=filters.FlowRunFilterState(type=filters.FlowRunFilterStateType(any_=states)))
+    in_pool = filters.WorkPoolFilter(name=filters.WorkPoolFilterName(any_=[pool])) if pool else None
+    with get_client(sync_client=True) as client:
+        return client.read_flow_runs(flow_run_filter=wanted, work_pool_filter=in_pool, sort=FlowRunSort.START_TIME_DESC)
+
+
+def close_open_runs() -> None:
+    """For a server that has just started: the runs that it shows as under way went down with its predecessor."""
+    for run in list_flow_runs([StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]):
+        report_crash(str(run.id), "The run's process ended before it could say how the run had ended.")
 
 
 def is_superseded(run: FlowRun) -> bool:

@@ -17,6 +17,13 @@ def keep_private() -> None:
         os.environ.setdefault(name, value)
 
 
+def bypass_proxy() -> None:
+    """A company's proxy can neither reach the workspace's server nor be trusted with its password."""
+    hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+    if hosts != "*" and "127.0.0.1" not in hosts.split(","):
+        os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{hosts},127.0.0.1".lstrip(",")
+
+
 def list_server_variables(workspace: Workspace, password: str) -> dict[str, str]:
     home = workspace.prefect
     return PRIVATE | {

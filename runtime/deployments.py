@@ -1,25 +1,30 @@
 """The deployments of a `prefect.yaml`: putting them on a server, and starting and following their runs."""
 
+import math
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import yaml
 from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas import filters
 from prefect.client.schemas.actions import WorkPoolCreate
-from prefect.client.schemas.objects import FlowRun, Log
+from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.responses import DeploymentResponse
-from prefect.exceptions import ObjectAlreadyExists, PrefectHTTPStatusError
+from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound, PrefectHTTPStatusError
 from prefect.workers.process import ProcessWorker
 
 from ..schemas.errors import InputError
 
 ENTRYPOINT_START = "bikecast.flows"
-POLL_SECONDS = 0.3
+POLL_SECONDS = 0.5
+LAST_WORDS = "Finished in state"  # How Prefect's last line of a run or a task starts.
 LAST_LOGS_SECONDS = 2.5  # Prefect sends logs in batches, two seconds apart.
 
 
@@ -71,22 +76,29 @@ def start_run(name: str, parameters: dict[str, Any]) -> FlowRun:
             raise
 
 
-def follow_run(run: FlowRun) -> Iterator[Log | FlowRun]:
-    """Each log line as it comes, and the run itself each time its state changes."""
-    of_run, seen, ended = filters.LogFilter(flow_run_id=filters.LogFilterFlowRunId(any_=[run.id])), set(), None
+def follow_run(run: FlowRun, say: Callable[[datetime, str, str], None]) -> FlowRun:
+    """Pass on the time, task and text of each line that a task logs, until the run has ended."""
+    of_run = filters.LogFilter(flow_run_id=filters.LogFilterFlowRunId(any_=[run.id]))
+    seen: set[UUID] = set()
+    deadline = math.inf
     with get_client(sync_client=True) as client:
-        while not ended or time.monotonic() < ended + LAST_LOGS_SECONDS:
-            offset = 0
-            while logs := client.read_logs(of_run, offset=offset):
-                offset += len(logs)
-                yield from (log for log in logs if log.id not in seen)
-                seen |= {log.id for log in logs}
-                if any(log.message.startswith("Finished in state") and not log.task_run_id for log in logs):
-                    ended = -LAST_LOGS_SECONDS
-            before, run = run.state_name, client.read_flow_run(run.id)
-            if run.state_name != before:
-                yield run
-            if not (run.state and run.state.is_final()):
-                ended = None
-            ended = ended or (time.monotonic() if run.state and run.state.is_final() else None)
+        while time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
+            run, logs = client.read_flow_run(run.id), []
+            while page := client.read_logs(of_run, offset=len(logs)):
+                logs += page
+            for log in logs:
+                if log.id not in seen and log.task_run_id and not log.message.startswith(LAST_WORDS):
+                    say(log.timestamp, _name_task(client, log.task_run_id), log.message)
+                seen.add(log.id)
+            if run.state and run.state.is_final():
+                complete = any(log.message.startswith(LAST_WORDS) and not log.task_run_id for log in logs)
+                deadline = 0 if complete else min(deadline, time.monotonic() + LAST_LOGS_SECONDS)
+    return run
+
+
+def _name_task(client: SyncPrefectClient, task_run_id: UUID) -> str:
+    try:
+        return client.read_task_run(task_run_id).name
+    except ObjectNotFound:  # Task runs are recorded a moment after they start.
+        return ""

@@ -16,7 +16,7 @@ from pydantic import SecretStr
 from ..schemas.config import SECRETS, find_config, load_settings
 from ..store.runs import RunRecord
 from ..store.workspace import Workspace
-from .api import await_tasks, connect, is_superseded
+from .api import await_tasks, close_open_runs, connect, is_superseded
 from .server import Server, reach_server
 
 
@@ -47,6 +47,8 @@ class BikecastFlow(Flow[..., RunRecord]):
 
     def run_on(self, server: Server | None, parameters: dict[str, Any]) -> State:
         with connect(server):
+            if server and not server.lasts:
+                close_open_runs()
             state = cast(State, super().__call__(**parameters, return_state=True))
             if server and not server.lasts:
                 await_tasks(str(state.state_details.flow_run_id))

@@ -7,13 +7,11 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
-from prefect import get_client
-from prefect.client.schemas import filters
-from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.objects import StateType
 
 from ..schemas.config import PREFIX, load_settings
 from ..schemas.errors import InputError
@@ -22,12 +20,13 @@ from ..store.files import write_record
 from ..store.models import read_champion
 from ..store.workspace import Workspace
 from .alerts import Alert, send_alerts
-from .api import connect, report_crash
+from .api import close_open_runs, connect, list_flow_runs
 from .deployments import deploy, list_deployments, start_run
 from .recovery import recover
 from .server import Served, Server, find_served, has_own_server, progress, take_server
 
 WATCH_SECONDS = 3
+UNRECORDED_WINDOW = timedelta(hours=6)  # An older run may lack its record only because that has been pruned.
 WORKER_VARIABLES = {"PREFECT_WORKER_QUERY_SECONDS": "2", "PREFECT_WORKER_PREFETCH_SECONDS": "2"}
 
 
@@ -41,8 +40,7 @@ def serve(config: Path, deployments: Path, settings: Settings) -> None:
         environment = WORKER_VARIABLES | dict(os.environ) | own | (server.variables if server else {})
         pool = deploy(deployments, environment, remove_others=bool(server))
         if server:
-            for run in _list_runs(pool, [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]):
-                report_crash(str(run.id), "`bikecast serve` was stopped during the run.")
+            close_open_runs()
             write_record(workspace.prefect / "served.json", Served(address=server.address))
         if not read_champion(workspace) and "retrain" in list_deployments():
             start_run("retrain", {})
@@ -107,28 +105,12 @@ def _tend(workspace: Workspace, config: Path, settings: Settings, pool: str, sin
         settings = load_settings(config, {}, only=("alert_urls",))
     with suppress(TimeoutError, httpx.HTTPError), workspace.lock().acquire(timeout=0):
         alerts = recover(workspace)
-        for run in _list_runs(pool, [StateType.FAILED, StateType.CRASHED], since):
-            if run.state and run.end_time and _is_recent(run.end_time) and not any(workspace.runs.glob(f"*-{run.id}")):
-                kind, body = (
-                    run.state.type.value.lower(),
-                    f"{run.state.message} Prefect's UI has the log of {run.name}.",
-                )
-                alerts.append(
-                    Alert(kind=kind, event=str(run.id), subject=f"bikecast: a run {kind} at its start", body=body)
-                )
+        for run in list_flow_runs([StateType.FAILED, StateType.CRASHED], pool):
+            state, recent = run.state, max(since, datetime.now(UTC) - UNRECORDED_WINDOW)
+            if state and state.timestamp > recent and not any(workspace.runs.glob(f"*-{run.id}")):
+                kind, body = state.type.value.lower(), f"{state.message} Prefect's UI has the log of {run.name}."
+                subject = f"bikecast: a run {kind} at its start"
+                alerts.append(Alert(kind=kind, event=str(run.id), subject=subject, body=body))
         new = [alert for alert in alerts if not alert.locate(workspace).exists()]
         for line in send_alerts(workspace, new, settings.alert_urls) if new else ():
             progress.info(line)
-
-
-def _is_recent(time: datetime) -> bool:
-    """An older run may lack its record only because that has been pruned."""
-    return (datetime.now(UTC) - time).total_seconds() < 6 * 3600
-
-
-def _list_runs(pool: str, states: list[StateType], since: datetime | None = None) -> list[FlowRun]:
-    wanted = filters.FlowRunFilter(state=filters.FlowRunFilterState(type=filters.FlowRunFilterStateType(any_=states)))
-    in_pool = filters.WorkPoolFilter(name=filters.WorkPoolFilterName(any_=[pool]))
-    with get_client(sync_client=True) as client:
-        runs = client.read_flow_runs(flow_run_filter=wanted, work_pool_filter=in_pool, sort="END_TIME_DESC")  # pyright: ignore
-    return [run for run in runs if not since or (run.state and run.state.timestamp > since)]

@@ -113,8 +113,7 @@ def _fail(run: Run, error: BaseException) -> None:
     run.log(record.error, level="ERROR")
     with suppress(OSError):
         run.save()
-    if not record.trial:
-        run.log(*send_alerts(run.workspace, [describe_failure(record)], run.settings.alert_urls))
+    run.log(*send_alerts(run.workspace, [describe_failure(record)], run.settings.alert_urls))
 
 
 def _measure(run: Run) -> float:

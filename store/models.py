@@ -87,8 +87,12 @@ def next_number(workspace: Workspace) -> int:
     return 1 + max((int(name) for name in names if name.isdigit()), default=0)
 
 
+def locate_pointer(workspace: Workspace) -> Path:
+    return workspace.models / "champion.json"
+
+
 def read_pointer(workspace: Workspace) -> Champion | None:
-    return read_record(workspace.models / "champion.json", Champion)
+    return read_record(locate_pointer(workspace), Champion)
 
 
 def read_champion(workspace: Workspace) -> Version | None:
@@ -111,7 +115,7 @@ def keep_version(workspace: Workspace, changes: Changes, version: Version) -> No
         pointer = read_pointer(workspace)
         earlier = (pointer.version, *pointer.earlier) if pointer else ()
         still_kept = tuple(number for number in earlier if locate_version(workspace, number).exists())
-        changes.write(workspace.models / "champion.json", Champion(version=version.number, earlier=still_kept))
+        changes.write(locate_pointer(workspace), Champion(version=version.number, earlier=still_kept))
 
 
 def roll_back(workspace: Workspace, number: int | None) -> Version:
@@ -124,7 +128,7 @@ def roll_back(workspace: Workspace, number: int | None) -> Version:
     if number not in versions:
         raise InputError(f"There is no version {number}. Kept versions: {', '.join(map(str, versions)) or 'none'}.")
     before = tuple(known for known in (pointer.version if pointer else number, *earlier) if known < number)
-    write_record(workspace.models / "champion.json", Champion(version=number, earlier=before))
+    write_record(locate_pointer(workspace), Champion(version=number, earlier=before))
     locate_recent(workspace).unlink(missing_ok=True)
     return versions[number]
 

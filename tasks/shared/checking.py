@@ -5,9 +5,12 @@ from functools import partial
 
 import pandas as pd
 
+from ...forecasting.kinship import find_stranger
 from ...runtime.cores import map_on_cores
 from ...schemas.columns import AREA
 from ...schemas.settings import InputSettings, PeriodSettings, Settings
+from ...store.journal import holding
+from ...store.models import is_whole, locate_pointer, read_champion
 from ...store.shelf import Shelf
 from .reading import add_weather_files, read_history
 from .repairing import repair_tables
@@ -31,6 +34,19 @@ def check_files(shelf: Shelf, settings: Settings) -> Checked:
     periods = settings.part(PeriodSettings)
     repaired, changed = repair_tables(shelf, history.counts, history.weather, history.unreadable, periods)
     return Checked(history, repaired, read, changed)
+
+
+def retire_stranger(shelf: Shelf, history: Ingested) -> str | None:
+    """Leave a workspace that is being set up for this history without the champion of another, such as the example."""
+    workspace = shelf.workspace
+    with holding(workspace):
+        champion = read_champion(workspace)
+        if not (champion and is_whole(workspace, champion.model.history)):
+            return None
+        if not find_stranger(shelf.read(champion.model.history.counts), shelf.read(history.counts)):
+            return None
+        locate_pointer(workspace).unlink()
+    return f"version {champion.number} learnt from another history, and is the champion no longer"
 
 
 def join_clean(shelf: Shelf, checked: Checked) -> pd.DataFrame:

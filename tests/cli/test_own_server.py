@@ -11,7 +11,17 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from cities import make_city
-from commands import WORKSPACE, ask, bikecast, digest_published, list_processes, start, wait_for, write_days
+from commands import (
+    WORKSPACE,
+    ask,
+    bikecast,
+    digest_published,
+    find_free_port,
+    list_processes,
+    start,
+    wait_for,
+    write_days,
+)
 
 CITY = make_city(49)
 STAGES = ["ingest", "repair", "features", "target", "tune", "cross-validate", "fit", "gate", "predict", "publish"]
@@ -56,7 +66,14 @@ def test_the_example_runs_is_recorded_and_is_cached(folder):
 def test_a_command_and_the_python_api_start_at_once_and_killed_runs_change_nothing(folder, webhook, monkeypatch):
     monkeypatch.setenv("BIKECAST_SEARCH", "none")
     monkeypatch.setenv("BIKECAST_ALERT_URLS", webhook.url)
-    code = "from bikecast.flows import train; assert train('rides.csv', country='US').promoted"
+    monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{find_free_port()}")  # It must be bypassed.
+    code = """
+import asyncio
+from bikecast.flows import train
+async def notebook_cell():
+    assert train("rides.csv", country="US").promoted
+asyncio.run(notebook_cell())
+"""
     both = [start("run", write_days(CITY, 35)), subprocess.Popen([sys.executable, "-c", code])]
     assert [process.wait(300) for process in both] == [0, 0]
     before = digest_published()

@@ -103,3 +103,10 @@ def test_serve_fires_schedules_takes_triggers_and_stops_cleanly(folder, webhook,
     finally:
         serve.kill()
         serve.wait()
+
+
+def test_init_after_trying_the_example_leaves_no_foreign_champion(api):
+    bikecast("run", "--search", "none")
+    assert "champion no longer" in bikecast("init", write_days(make_city(14), 14)).stdout
+    assert ask("run")["verdict"] == "it is the first model"
+    assert "champion no longer" not in bikecast("init", "rides.csv", "--force").stdout
