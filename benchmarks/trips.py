@@ -2,8 +2,8 @@
 
     python benchmarks/trips.py [--trips 10000000] [--folder DIR]
 
-Each reader runs in a process of its own, so that its peak memory is its own. Imports are not timed. bikecast reads files
-on one thread for each core, as its `ingest` task does; the ratio is of elapsed times.
+Each reader runs in a process of its own, so that its peak memory is its own. Imports are not timed. bikecast reads
+files on one thread for each core, as its `ingest` task does; the ratio is of elapsed times.
 """
 
 import argparse

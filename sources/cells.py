@@ -40,6 +40,14 @@ def read_texts(column: Column, rows: np.ndarray | None = None) -> pd.Series:
     return pd.Series(chosen.cast(pa.string()).fill_null(""), dtype="str")
 
 
+def take_few(column: Column, rows: np.ndarray) -> Column:
+    """A few ascending rows. Arrow's own `take` first copies all the chunks of a text column into one."""
+    starts = np.cumsum([0, *map(len, column.chunks)])
+    cuts = np.searchsorted(rows, starts)
+    taken = [chunk.take(rows[cuts[at] : cuts[at + 1]] - starts[at]) for at, chunk in enumerate(column.chunks)]
+    return pa.chunked_array(taken, column.type)
+
+
 def read_labels(column: Column) -> pd.Categorical:
     """Names and ids, as text and sorted. A blank is missing."""
     codes, texts = factorize(column)

@@ -18,7 +18,7 @@ UNLIKELY_TRIPS = 6  # Where so many were to be expected, none come by chance onc
 UNLIKELY_HOURS = 0.1  # Even a large system has a few silent minutes.
 OPENING_DAYS = 7  # A station first used so soon after the log starts was there from the start.
 CLOSING_DAYS = 28  # A station last used so long before the log ends has gone.
-_HOUR = 3_600_000_000
+_MINUTE = 60_000_000  # Microseconds.
 
 
 def count_trips(logs: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, int, list[str]]:
@@ -38,18 +38,18 @@ def count_trips(logs: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, int, list[s
 
     counts = np.zeros((len(hours), len(labels)), np.int32)
     covered = np.zeros(day_of[-1] + 1, bool)
-    earliest, latest = np.ones(len(hours)), np.zeros(len(hours))  # The first and last trip, in fractions of the hour.
+    busy = np.zeros((len(hours), MINUTES_AN_HOUR), bool)  # The minutes in which a trip starts.
     repeats = 0
     for log, fresh in zip(logs, _find_fresh(logs), strict=True):
-        hour, within = np.divmod(to_numbers(pd.DatetimeIndex(log["datetime"])) - to_numbers(hours[:1])[0], _HOUR)
-        np.minimum.at(earliest, hour, within / _HOUR)
-        np.maximum.at(latest, hour, within / _HOUR)
-        covered |= _find_days(np.bincount(day_of[hour], minlength=len(covered)), months)
+        minute = (to_numbers(pd.DatetimeIndex(log["datetime"])) - to_numbers(hours[:1])[0]) // _MINUTE
+        busy.reshape(-1)[minute] = True
+        hour = minute // MINUTES_AN_HOUR
+        covered |= _find_days(np.bincount(day_of, np.bincount(hour, minlength=len(hours))), months)
         cells = hour * len(labels) + labels.get_indexer(log["station"].cat.categories)[log["station"].cat.codes]
-        np.add.at(counts.reshape(-1), cells[fresh], np.int32(1))
+        np.add.at(counts.reshape(-1), cells if fresh.all() else cells[fresh], np.int32(1))
         repeats += len(log) - int(fresh.sum())
 
-    known = _find_hours(counts.sum(axis=1), covered, day_of, wall.hour.to_numpy(), (earliest, latest))
+    known = _find_hours(counts.sum(axis=1), covered, day_of, wall.hour.to_numpy(), busy)
     present = (known[:, None] & _find_open(counts, day_of)) | (counts > 0)
     hour, station = np.nonzero(present)
     table = {
@@ -71,7 +71,7 @@ def count_trips(logs: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, int, list[s
 def _find_fresh(logs: Sequence[pd.DataFrame]) -> list[np.ndarray]:
     """For each log, the trips that neither an earlier row nor an earlier log has. Only shared minutes are compared."""
     minutes = [to_numbers(pd.DatetimeIndex(log["datetime"])) for log in logs]
-    spans = [(times.min() - 60_000_000, times.max() + 60_000_000) for times in minutes]
+    spans = [(times.min() - _MINUTE, times.max() + _MINUTE) for times in minutes]
     prints = [log["fingerprint"].to_numpy() for log in logs]
     found = []
     for place, (own, (first, last)) in enumerate(zip(prints, spans, strict=True)):
@@ -110,7 +110,7 @@ def _find_days(trips: np.ndarray, months: np.ndarray) -> np.ndarray:
 
 
 def _find_hours(
-    trips: np.ndarray, covered: np.ndarray, day_of: np.ndarray, clock: np.ndarray, edges: tuple[np.ndarray, np.ndarray]
+    trips: np.ndarray, covered: np.ndarray, day_of: np.ndarray, clock: np.ndarray, busy: np.ndarray
 ) -> np.ndarray:
     """The hours that are wholly covered: those of covered days, less the rest of a day on which the export stops."""
     known = covered[day_of]
@@ -118,10 +118,10 @@ def _find_hours(
     if covered.sum() < 3:  # Too few days to tell a quiet evening from a missing one.
         profile = np.full(24, trips[trips > 0].mean())
     for first, stop in _list_runs(covered):
-        for day, direction, silent_part in ((first, -1, edges[0]), (stop - 1, 1, 1 - edges[1])):
+        for day, direction in ((first, -1), (stop - 1, 1)):
             hours = np.flatnonzero(day_of == day)[::direction]
             edge = np.flatnonzero(trips[hours])[-1]
-            silent = np.r_[silent_part[hours[edge]], np.ones(len(hours) - edge - 1)]
+            silent = np.r_[busy[hours[edge], ::-direction].argmax() / MINUTES_AN_HOUR, np.ones(len(hours) - edge - 1)]
             level = trips[hours].sum() / max(profile[clock[hours[: edge + 1]]].sum(), 1)
             expected = min(level, 1) * silent @ profile[clock[hours[edge:]]]
             if expected > UNLIKELY_TRIPS and silent.sum() > UNLIKELY_HOURS:

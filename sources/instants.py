@@ -9,6 +9,8 @@ from ..schemas.times import HOUR, localize
 from .dates import Clock
 
 MINUTES_AN_HOUR, MINUTES_A_DAY = 60, 1440
+QUARTER = 900_000_000  # Microseconds.
+MANY_TIMES = 50_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,13 @@ class Stamps:
 
 def place_clock(clock: Clock, zone: str | None, written_in: str | None = None) -> Stamps:
     """Instants in `zone`; without one, the clock as it is. Times that state no offset are `written_in` a zone."""
+    if (
+        zone
+        and clock.offsets is None
+        and len(clock.wall) > MANY_TIMES
+        and (stamps := _place_many(clock, zone, written_in))
+    ):
+        return stamps
     wall = pd.DatetimeIndex(clock.wall)
     nowhere = np.zeros(len(wall), bool)
     offsets = np.full(len(wall), np.nan) if clock.offsets is None else clock.offsets
@@ -46,6 +55,22 @@ def place_clock(clock: Clock, zone: str | None, written_in: str | None = None) -
     stated = np.flatnonzero(~np.isnan(offsets))
     instants[stated] = clock.wall[stated] - offsets[stated].astype("timedelta64[s]")
     return Stamps(clock.codes, pd.DatetimeIndex(instants).tz_localize("UTC").tz_convert(zone), moved, repeated)
+
+
+def _place_many(clock: Clock, zone: str, written_in: str | None) -> Stamps | None:
+    """Clocks change only on a quarter of an hour, and a month has far fewer of those than it has trips."""
+    known = ~np.isnat(clock.wall)
+    quarters = clock.wall.view(np.int64) // QUARTER
+    first, last = quarters.min(where=known, initial=quarters.max()), quarters.max()
+    if not known.any() or last - first >= MANY_TIMES:
+        return None
+    grid = np.arange(first, last + 1) * QUARTER
+    placed = place_clock(Clock(clock.codes, grid.view("datetime64[us]")), zone, written_in)
+    places = np.maximum(quarters - first, 0)
+    instants = clock.wall + (to_numbers(placed.times) - grid).view("timedelta64[us]")[places]
+    return Stamps(
+        clock.codes, from_numbers(instants.view(np.int64), zone), placed.moved[places], placed.repeated[places]
+    )
 
 
 def split_repeated_hour(stamps: Stamps, series: np.ndarray, values: np.ndarray | None = None) -> Stamps:

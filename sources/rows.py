@@ -8,7 +8,7 @@ import pandas as pd
 from ..schemas.errors import InputError
 from ..schemas.settings import InputSettings
 from . import limits
-from .cells import read_labels, read_numbers, read_texts
+from .cells import read_labels, read_numbers, read_texts, take_few
 from .dates import Clock, add_seconds, join_date, read_clock, read_time_of_day
 from .names import OFFSET_KEY, UTC, simplify
 from .rejects import Reason, Rejects
@@ -78,15 +78,15 @@ def describe_stations(rows: Rows) -> pd.DataFrame:
     # A sample is enough for the busy stations; the last rows of each make sure of the quiet ones.
     last = np.full(len(labels), -1)
     last[rows.series[chosen]] = chosen
-    chosen = np.union1d(chosen[:: max(1, len(chosen) // 20_000)], last[last >= 0])
-    chosen = chosen[np.argsort(rows.clock.wall[rows.clock.codes[chosen]], kind="stable")]
+    chosen = np.union1d(chosen[:: max(1, len(chosen) // 10_000)], last[last >= 0])
+    by_time = np.argsort(rows.clock.wall[rows.clock.codes[chosen]], kind="stable")
     owners = rows.series[chosen]
     if "station_name" in rows.roles:
-        names = pd.Series(read_labels(rows.sheet.column(rows.roles["station_name"]).take(chosen))).astype("str")
-        table["name"] = names.groupby(owners).last().reindex(table.index).astype("str")
+        names = pd.Series(read_labels(take_few(rows.sheet.column(rows.roles["station_name"]), chosen))).astype("str")
+        table["name"] = names.iloc[by_time].groupby(owners[by_time]).last().reindex(table.index).astype("str")
     for role, most in (("latitude", 90), ("longitude", 180)):
         if role in rows.roles:
-            degrees = pd.Series(read_numbers(rows.sheet.column(rows.roles[role]).take(chosen), None).values)
+            degrees = pd.Series(read_numbers(take_few(rows.sheet.column(rows.roles[role]), chosen), None).values)
             table[role] = degrees.where((degrees.abs() <= most) & (degrees != 0)).groupby(owners).median()
     return table
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pyarrow as pa
 
 from ..schemas.columns import NO_STATION
-from .cells import Column, pc, read_labels
-from .instants import Stamps, to_numbers
+from .cells import Column, pc, read_labels, take_few
+from .instants import Stamps, from_numbers, to_numbers
 from .roles import Roles
 from .rows import Rows
 from .sheets import Sheet
@@ -32,7 +32,7 @@ def read_trips(rows: Rows, stamps: Stamps) -> pd.DataFrame:
     alike and still be several trips, so they are numbered: the second of them matches only a second in another file.
     """
     kept = slice(None) if rows.rejects.kept.all() else np.flatnonzero(rows.rejects.kept)
-    times = stamps.times[stamps.codes[kept]]
+    times = from_numbers(to_numbers(stamps.times)[stamps.codes[kept]], stamps.times.tz)
     stations = _name_stations(rows)[kept]
     prints = _mix(np.zeros(len(times), np.uint64), (to_numbers(times) // 60_000_000).view(np.uint64))
     nameless = np.ones(len(times), bool)
@@ -62,7 +62,7 @@ def _name_stations(rows: Rows) -> pd.Categorical:
     found = pd.Series(NO_STATION, range(len(blank)), "str")
     if "station_name" in rows.roles:
         column = rows.sheet.column(rows.roles["station_name"])
-        if (names := pd.Series(read_labels(column.take(blank))).astype("str")).notna().any():
+        if (names := pd.Series(read_labels(take_few(column, blank))).astype("str")).notna().any():
             pairs = pd.DataFrame({"name": read_labels(column), "id": stations}).dropna().drop_duplicates("name")
             found = names.map(pairs.astype("str").set_index("name")["id"]).fillna(names).fillna(NO_STATION)
     stations = stations.set_categories(stations.categories.union(pd.Index(found.unique(), dtype="str"))).copy()
@@ -80,8 +80,10 @@ def _number_repeats(prints: np.ndarray, instants: np.ndarray | None) -> np.ndarr
 
 
 def _mix(state: np.ndarray, more: np.ndarray) -> np.ndarray:
-    mixed = (state ^ more) * _MIX
-    return mixed ^ (mixed >> np.uint64(29))
+    mixed = state ^ more
+    mixed *= _MIX
+    mixed ^= mixed >> np.uint64(29)
+    return mixed
 
 
 def _hash_texts(column: Column) -> np.ndarray:
@@ -89,11 +91,12 @@ def _hash_texts(column: Column) -> np.ndarray:
     reading the file. A blank hashes to 0."""
     hashes = [np.zeros(0, np.uint64)]
     for chunk in column.chunks:
-        texts = pc.ascii_lower(pc.ascii_trim_whitespace(chunk.cast(pa.string()).fill_null("")))
-        longest = min(pc.max(pc.binary_length(texts)).as_py() or 1, LONGEST_ID_BYTES)
-        width = -(-longest // 8) * 8
-        padded = pc.binary_slice(pc.ascii_rpad(texts, width, "\0").cast(pa.binary()), 0, width).cast(pa.binary(width))
-        words = np.frombuffer(padded.buffers()[1] or b"", np.uint64, len(padded) * width // 8).reshape(-1, width // 8)
+        texts = pc.ascii_trim_whitespace(chunk.cast(pa.string()).fill_null(""))
+        lengths = pc.binary_length(texts).to_numpy()
+        width = -(-min(int(lengths.max(initial=1)), LONGEST_ID_BYTES) // 8) * 8
+        if (lengths != width).any():
+            texts = pc.binary_slice(pc.ascii_rpad(texts, width, "\0").cast(pa.binary()), 0, width)
+        words = np.frombuffer(texts.buffers()[2] or b"", np.uint64, len(texts) * width // 8).reshape(-1, width // 8)
         state = np.zeros(len(words), np.uint64)
         for word in words.T[::-1]:  # From the end, where padding leaves the state at 0, whatever the chunk's width.
             state = _mix(state, word)

@@ -113,3 +113,12 @@ def test_arrivals_and_the_whole_system(read):
 def test_counts_with_a_start_and_an_end_are_not_trips(read):
     hours = log(every="h")[["started_at", "ended_at"]].assign(Pier=7)
     assert set(read(hours).counts["count"]) == {7}
+
+
+@pytest.mark.parametrize("day", ["2024-03-10", "2024-11-03"])
+def test_many_trips_across_a_clock_change(read, day):
+    times = pd.date_range(day, periods=60_000, freq="1300ms")
+    trips = pd.DataFrame({"ride_id": np.arange(len(times)), "started_at": times.where(times != times[7])})
+    instants = times.delete(7).tz_localize("America/New_York", ambiguous=True, nonexistent=pd.Timedelta(hours=1))
+    counts = read(trips, timezone="America/New_York").counts.set_index("datetime")["count"]
+    assert counts[counts > 0].to_dict() == instants.tz_convert("UTC").floor("h").value_counts().to_dict()
