@@ -21,7 +21,7 @@ from .stations import StationModel
 from .system import LOOKBACK_DAYS, SystemModel
 from .total import estimate_total
 
-SEARCH_SPACE = {"agility": [1.0, 2.0, 0.5], "weather_trust": [1.0, 0.5, 2.0], "tolerance": [1.5, 3.0]}
+SEARCH_SPACE = {"agility": [1.0, 2.0, 0.5], "weather_trust": [1.0, 2.0, 0.5], "tolerance": [1.5, 1.0, 3.0]}
 SYSTEM_DAYS = 800  # Two of each season and holiday. Older counts cost time and add nothing.
 STATION_DAYS = 392  # A year, and the weeks that led up to this one a year ago.
 MIN_HOURS, MIN_DAYS = 48, 7  # Either will do: each hour of the day twice, or each day of the week once.
@@ -45,7 +45,7 @@ class DemandForecaster(Forecaster):
 
     def fit(self, features: pd.DataFrame, target: pd.DataFrame) -> Self:
         self.slots_ = 1 if is_daily(area_rows(features)["datetime"]) else HOURS_A_DAY
-        self.system_ = SystemModel(self.agility, self.weather_trust, self.tolerance)
+        self.system_ = SystemModel(self.agility, self.weather_trust, self.tolerance, daily=self.slots_ == 1)
         return self._learn(features, build_panel(target, self.slots_, SYSTEM_DAYS), keep_weather=False)
 
     def refresh(self, features: pd.DataFrame, target: pd.DataFrame) -> Self:

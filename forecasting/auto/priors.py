@@ -57,6 +57,8 @@ WEATHER_SIZES = {
     "rain_morning": 0.015,  # Who does not ride to work does not ride home.
     "rain_hours": 0.06,  # At which hours rain matters.
 }
+# At a daily step, these terms also do the work of the hourly ones.
+DAILY_WEATHER_SIZES = WEATHER_SIZES | {"reading": 0.2, "muggy": 0.15, "rain_day": 0.4}
 OWN_INPUT_SIZES = {"own_input": 0.5, "own_input_hours": 0.2}
 
 # The usual change in log demand at a temperature in °C. It matters until a history has seen that temperature.

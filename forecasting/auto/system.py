@@ -13,7 +13,7 @@ from .calendar_terms import build_calendar_terms
 from .conditions import Conditions, read_conditions
 from .jumps import find_jumps, weigh_odd_days
 from .level_terms import LEVEL, Timeline, build_level_terms
-from .priors import CALENDAR_SIZES, LEVEL_SIZES, OWN_INPUT_SIZES, WEATHER_SIZES
+from .priors import CALENDAR_SIZES, DAILY_WEATHER_SIZES, LEVEL_SIZES, OWN_INPUT_SIZES, WEATHER_SIZES
 from .robust import RobustFit
 from .spread import Fitted, Spread
 from .terms import Coefficients, Term, sum_terms
@@ -40,10 +40,11 @@ class Expectation:
 
 
 class SystemModel:
-    def __init__(self, agility: float, weather_trust: float, tolerance: float) -> None:
+    def __init__(self, agility: float, weather_trust: float, tolerance: float, daily: bool) -> None:
         self.sizes = CALENDAR_SIZES | OWN_INPUT_SIZES
         self.sizes |= {name: agility * size for name, size in LEVEL_SIZES.items()}
-        self.sizes |= {name: weather_trust * size for name, size in WEATHER_SIZES.items()}
+        weather = DAILY_WEATHER_SIZES if daily else WEATHER_SIZES
+        self.sizes |= {name: weather_trust * size for name, size in weather.items()}
         self.tolerance = tolerance
         self.coefficients: Coefficients = {}
 
