@@ -20,6 +20,8 @@ from ..store.workspace import Workspace
 from .options import load
 from .summary import finish
 
+YOUNG_OBJECTS = 100_000  # Between collections. Python's 700 makes the tasks' own imports slow.
+
 
 class _Progress(logging.Handler):
     """A line for each event. On a terminal, the task that is under way shows until the next line replaces it."""
@@ -44,9 +46,12 @@ def show_progress(shown: bool = True) -> None:
 @contextmanager
 def importing() -> Iterator[None]:
     """Imports make a million objects and no garbage, and searching them for it takes a third of their time."""
+    # Where Dask is installed, pandera and skops would load its tables and arrays, which takes a second and has no use.
+    sys.modules |= dict.fromkeys(["dask.dataframe", "dask.array"])  # pyright: ignore[reportAttributeAccessIssue]
     gc.disable()
     yield
     gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)
     gc.enable()
 
 
