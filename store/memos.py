@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 FOLDERS = ("forecasting", "reporting", "schemas", "sources", "store", "tasks")
 LIBRARIES = (
-    *("charset-normalizer", "holidays", "jinja2", "matplotlib", "numpy", "pandas", "pandera"),
+    *("charset-normalizer", "clevercsv", "holidays", "jinja2", "matplotlib", "numpy", "pandas", "pandera"),
     *("pyarrow", "python-calamine", "scikit-learn", "scipy", "skops"),
 )
 SETTLED_SECONDS = 3  # Some file systems keep times to two seconds, so a fresh file can change and keep its time.

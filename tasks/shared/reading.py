@@ -79,8 +79,9 @@ def add_weather_files(
 
 
 def in_zone(settings: InputSettings, history: Ingested) -> InputSettings:
-    """The settings for a file that goes with a history, which may have told its own zone."""
-    return settings.model_copy(update={"timezone": history.zone})
+    """The settings for a file that goes with a history, which may have told its own zone and day order."""
+    day_first = history.understood.day_first if settings.day_first is None else settings.day_first
+    return settings.model_copy(update={"timezone": history.zone, "day_first": day_first})
 
 
 def measure_span(counts: pd.DataFrame) -> dict[str, Any]:
