@@ -20,6 +20,7 @@ from ..store.workspace import Workspace
 from .options import load
 from .summary import finish
 
+LOADED_LATE = ("skops.io", "bikecast.reporting.pages")
 YOUNG_OBJECTS = 100_000  # Between collections. Python's 700 makes the tasks' own imports slow.
 
 
@@ -46,13 +47,20 @@ def show_progress(shown: bool = True) -> None:
 @contextmanager
 def importing() -> Iterator[None]:
     """Imports make a million objects and no garbage, and searching them for it takes a third of their time."""
-    # Where Dask is installed, pandera and skops would load its tables and arrays, which takes a second and has no use.
-    sys.modules |= dict.fromkeys(["dask.dataframe", "dask.array"])  # pyright: ignore[reportAttributeAccessIssue]
     gc.disable()
     yield
+    _spare_dask()
     gc.freeze()
     gc.set_threshold(YOUNG_OBJECTS)
     gc.enable()
+
+
+def _spare_dask() -> None:
+    """Where Dask is installed, pandera loads its data frames in case a schema has one. That takes most of a second."""
+    if "dask.dataframe" not in sys.modules:
+        sys.modules["dask.dataframe"] = None  # pyright: ignore[reportArgumentType]
+        import_module("pandera.typing.dask")
+        del sys.modules["dask.dataframe"]
 
 
 def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
@@ -71,6 +79,11 @@ def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
     with reach_server(workspace) as server:
         with importing():
             flow = getattr(import_module("bikecast.flows"), name)
+            if (
+                not workspace.runs.exists()
+            ):  # Nothing is cached, and a new server leaves time while it makes its database.
+                for module in LOADED_LATE:
+                    import_module(module)
         state = flow.run_on(server, flow.bind(**given))
     try:
         run = find_run(workspace, str(state.state_details.flow_run_id))
