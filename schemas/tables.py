@@ -23,12 +23,23 @@ class Schema(pa.DataFrameModel):
     @classmethod
     def unique_key(cls, table: pd.DataFrame) -> bool:
         key = [name for name in cls._key if name in table]
-        return not key or not table.duplicated(key).any()
+        return not key or _is_in_order(table, key) or not table.duplicated(key).any()
 
     @pa.dataframe_check(error="has an infinite number")
     @classmethod
     def finite(cls, table: pd.DataFrame) -> bool:
         return not any(np.isinf(column).any() for _, column in table.items() if column.dtype.kind == "f")
+
+
+def _is_in_order(table: pd.DataFrame, key: list[str]) -> bool:
+    """Whether the rows rise by time and then by category, which proves them unique in a tenth of the time."""
+    if [table[name].dtype.kind for name in key] != ["M", "O"] or not isinstance(
+        table[key[1]].dtype, pd.CategoricalDtype
+    ):
+        return False
+    later = np.diff(table[key[0]].array.view("i8"))
+    codes = table[key[1]].cat.codes.to_numpy()
+    return bool(((later > 0) | ((later == 0) & (codes[1:] > codes[:-1]))).all())
 
 
 class Open(Schema):

@@ -38,7 +38,7 @@ class Shelf:
 
     def write(self, name: str, frame: pd.DataFrame, schema: type[S]) -> Table[S]:
         _check(name, frame, schema)
-        stored = self.put(f"{name}.parquet", lambda path: frame.to_parquet(path, index=False))
+        stored = self.put(f"{name}.parquet", lambda path: frame.to_parquet(path, index=False, write_statistics=False))
         self._checked.add((stored.digest, schema.__name__))
         return Table(stored.path, stored.digest, schema.__name__)
 

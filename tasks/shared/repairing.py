@@ -15,7 +15,8 @@ def repair_tables(
     shelf: Shelf, counts: Table[Counts], weather: Table[Weather], unreadable: Table[Ledger], periods: PeriodSettings
 ) -> tuple[Repaired, tuple[str, ...]]:
     mended = repair_weather(shelf.read(weather), shelf.read(unreadable))
-    flagged = flag_outages(flag_periods(shelf.read(counts), periods))
+    given = shelf.read(counts)
+    flagged = flag_outages(flag_periods(given, periods))
     notes = [*mended.notes, *describe_stations(flagged)]
     sizes = flagged["flag"].value_counts().drop(CountFlag.NONE.value, errors="ignore")
     if sizes.any():
@@ -23,7 +24,7 @@ def repair_tables(
         notes.append(f"counts that are kept, but not learnt from: {reasons}")
     notes.append(f"weather cells changed: {len(mended.ledger):,}; counts changed: none")
     repaired = Repaired(
-        shelf.write("clean_counts", flagged, Counts),
+        counts if flagged["flag"].equals(given["flag"]) else shelf.write("clean_counts", flagged, Counts),
         shelf.write("clean_weather", mended.weather, Weather),
         shelf.write("ledger", mended.ledger, Ledger),
     )
