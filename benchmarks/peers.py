@@ -8,6 +8,7 @@ import importlib.util
 import json
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -78,6 +79,7 @@ def main(arguments: list[str]) -> None:
     peer, source, out, *origins = arguments
     table = pd.read_parquet(source)
     importlib.import_module(peer)
+    warnings.filterwarnings("ignore", "Found null values")  # A new station has no lags yet, which LightGBM accepts.
     started = time.process_time()
     forecasts = backtest(peer, table, [pd.Timestamp(origin) for origin in origins])
     print(time.process_time() - started)

@@ -20,7 +20,7 @@ ROUNDS = 6  # The regression settles within these.
 MAX_MISS = 5  # Times the expected miss. A hurricane says little about next week.
 SD_PER_MISS = 1.25  # A normal variable's standard deviation over its mean absolute value.
 # A model fits the days that it learnt from better than later ones: by a factor of FLATTERY, and by twice that if it
-# had only FLATTERY_DAYS. Shorter histories are no worse, since the priors hold their fit back.
+# had only FLATTERY_DAYS. On fewer days the factor grows no further, since the priors hold the fit back.
 FLATTERY, FLATTERY_DAYS = 1.05, 16
 LEVEL_DOUBT = 0.002  # The variance of the log level even on a day with counts. The fit's own errors do not show it.
 USUAL_WANDER = 0.0008  # The variance that a day adds to the log level, until the history shows its own.
@@ -74,9 +74,10 @@ class Spread:
         median = _find_median(fitted)
         own = np.clip(deviation**2 - 1 / (1 + median), 0, MAX_DISPERSION)
         level = LEVEL_DOUBT + self.wander * self._measure_lead(fitted.conditions.grid.day_numbers)[:, None]
+        dispersion = np.minimum(own + level, MAX_DISPERSION)
         # A gamma variable's mean exceeds its median by a third of its dispersion.
-        mean = median * (1 + np.minimum(own + level, MAX_DISPERSION) / 3) + self.small_count_gap * median / (1 + median)
-        return mean, np.minimum(own + level, MAX_DISPERSION), np.minimum(SHARED_IN_DAY * own + level, MAX_DISPERSION)
+        mean = median * (1 + dispersion / 3) + self.small_count_gap * median / (1 + median)
+        return mean, dispersion, np.minimum(SHARED_IN_DAY * own + level, dispersion)
 
     def _measure_lead(self, days: np.ndarray) -> np.ndarray:
         """The days from each to the nearest day with counts."""

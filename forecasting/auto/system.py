@@ -61,7 +61,8 @@ class SystemModel:
         conditions = read_conditions(features, grid, list(self.ranges))
         weather = build_weather_terms(conditions, self.ranges)
         filled = [replace(term, inputs=fill_inputs(term.inputs, conditions.season)) for term in weather]
-        self._learn_coefficients(conditions, total, *(([], filled) if keep_weather else (filled, [])))
+        free, kept = ([], filled) if keep_weather else (filled, [])
+        self._learn_coefficients(conditions, total, free, kept)
 
         effects = self._sum_by_driver([*self._build_dated_terms(conditions), *weather])
         self.importance = {name: _measure_swing(effect[known]) for name, effect in effects.items()}

@@ -11,12 +11,12 @@ from cities import make_city, make_request
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/accuracy.py"))
 Trial = BENCHMARK["Trial"]
 
-# The MAE that is promised, and the best of the other metrics among mlforecast, AutoGluon and Chronos-2.
+# The MAE that is promised, and the best of the other metrics among mlforecast, statsforecast, AutoGluon and Chronos-2.
 CEILINGS = {
     "washington": {"mae": 28.5, "rmsle": 0.3221, "rmse": 60.18, "pinball": 12.06},
     "seoul": {"mae": 108, "rmsle": 0.3614, "rmse": 241.4, "pinball": 49.48},
     "jersey_city": {"mae": 1.02, "rmse": 1.736, "pinball": 0.3343},
-    "baden_wuerttemberg": {"mae": 9.35, "rmsle": 0.4786, "rmse": 32.6, "pinball": 17.17},
+    "baden_wuerttemberg": {"mae": 9.35, "rmsle": 0.4786, "rmse": 32.4, "pinball": 17.17},
 }
 
 
