@@ -99,7 +99,9 @@ def describe_stations(counts: pd.DataFrame) -> list[str]:
     if "station" not in counts:
         return lines
     groups = {
-        "dead counters, whose runs of zeros are not learnt from": (dead & ~feed[:, :, None]).any(axis=(0, 1)),
+        "stations that have had an outage, a run of zeros that is not learnt from": (dead & ~feed[:, :, None]).any(
+            axis=(0, 1)
+        ),
         f"closed stations, with no ride for {CLOSED_AFTER_DAYS} days or more, forecast as zero": health.closed,
         "new or reopened stations, whose pattern is borrowed from the others": health.new,
     }

@@ -1,6 +1,7 @@
 """The periods that the settings name: exclusions and closures, on the local clock."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from ..schemas.columns import CountFlag
 from ..schemas.settings import Period, PeriodSettings
 from ..schemas.times import DAY, HOUR, is_daily, wall_clock
+from .outages import CLOSED_AFTER_DAYS
 
 
 def flag_periods(counts: pd.DataFrame, periods: PeriodSettings) -> pd.DataFrame:
@@ -28,6 +30,14 @@ def close_periods(request: pd.DataFrame, periods: PeriodSettings) -> pd.DataFram
     if not periods.closures:
         return request
     return request.assign(closed=request["closed"] | _match_rows(request, periods.closures, whole=True))
+
+
+def mark_reopened(request: pd.DataFrame, periods: PeriodSettings, counts_end: pd.Timestamp) -> pd.DataFrame:
+    """A Request that says which rows follow a closure whose end is too recent for the counts to show it."""
+    recent = counts_end.tz_localize(None) - CLOSED_AFTER_DAYS * DAY
+    ended = [closure for closure in periods.closures if closure.end > recent]
+    after = [closure.model_copy(update={"start": closure.end, "end": datetime.max}) for closure in ended]
+    return request.assign(reopened=_match_rows(request, after, whole=True)) if after else request
 
 
 def _match_rows(table: pd.DataFrame, periods: Sequence[Period], whole: bool) -> np.ndarray:

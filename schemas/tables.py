@@ -144,10 +144,14 @@ class Quarantine(Schema):
 
 
 class Request(Timed):
-    """One row for each forecast wanted, in the order wanted. A closed row is forecast as zero."""
+    """One row for each forecast wanted, in the order wanted. A closed row is forecast as zero.
+
+    A `reopened` row follows a closure that the settings name, so its station is open however long it has been silent.
+    """
 
     station: Series[pa.Category] | None
     closed: Series[bool]
+    reopened: Series[bool] | None
 
 
 class Forecast(Timed):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..forecasting import requests
-from ..forecasting.periods import close_periods
+from ..forecasting.periods import close_periods, mark_reopened
 from ..runtime.run import current_run
 from ..runtime.stage import stage
 from ..schemas.settings import InputSettings, PeriodSettings, TrainingSettings
@@ -43,9 +43,10 @@ def plan(
         if not exact and (as_of or request["datetime"].min() == origin):
             request = requests.complete_horizon(request, horizon)
     stations = pd.Index(shelf.read(history.stations)["station"])
-    request = close_periods(requests.for_stations(request, stations), settings.part(PeriodSettings))
+    periods, counts_end = settings.part(PeriodSettings), align(history.end, history.zone)
+    request = mark_reopened(close_periods(requests.for_stations(request, stations), periods), periods, counts_end)
     first, last = request["datetime"].min(), request["datetime"].max()
     run.log(f"{len(request):,} rows to forecast, from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}")
     times = (time.to_pydatetime() for time in (first, last, origin, requests.end_of_request(request, history.daily)))
-    delay = requests.measure_delay(align(history.end, history.zone), origin)
+    delay = requests.measure_delay(counts_end, origin)
     return Planned(shelf.write("request", request, Request), weather, unreadable, *times, delay_days=delay)

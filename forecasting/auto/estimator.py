@@ -55,8 +55,8 @@ class DemandForecaster(Forecaster):
 
     def predict(self, features: pd.DataFrame, request: pd.DataFrame) -> pd.DataFrame:
         if request.empty:
-            return request.drop(columns="closed").join(empty(Prediction).drop(columns="datetime"))
-        return tabulate(request.drop(columns="closed"), self._describe(features, request)[0])
+            return request.filter(["datetime", "station"]).join(empty(Prediction).drop(columns="datetime"))
+        return tabulate(request.filter(["datetime", "station"]), self._describe(features, request)[0])
 
     def outlook(self, features: pd.DataFrame, request: pd.DataFrame) -> Outlook:
         if request.empty:
@@ -72,7 +72,7 @@ class DemandForecaster(Forecaster):
             tabulate(pd.DataFrame({"datetime": keys}), sums).drop(columns="geometric")
             for keys, sums in ((times, by_step), (dates, by_step.add_steps(days)))
         )
-        return Outlook(tabulate(request.drop(columns="closed"), demand), system, daily)
+        return Outlook(tabulate(request.filter(["datetime", "station"]), demand), system, daily)
 
     def importance(self) -> pd.DataFrame:
         """Each driver's standard deviation on the log scale of the system's total, as a share."""
@@ -113,10 +113,12 @@ class DemandForecaster(Forecaster):
             mean, own = self.shares_.predict(features, system, steps, places)
             # How a station's history ends says nothing of the gaps before that.
             ended = cells // self.slots_ >= self.shares_.last_seen[places]
+            reopened = request["reopened"].to_numpy(bool) if "reopened" in request else np.zeros(len(steps), bool)
+            ended &= ~reopened
             dead_days = np.r_[health.dead_days, 0][places] * ended
             alive = alive * ~(np.r_[health.closed, False][places] & ended) * (1 - STAYS_DEAD) ** dead_days
             flags[ForecastFlag.DEAD_FEED] |= dead_days > 0
-            flags[ForecastFlag.NEW_STATION] = np.r_[health.new, True][places]
+            flags[ForecastFlag.NEW_STATION] = np.r_[health.new, True][places] | reopened
         return Demand(mean, alive.astype(float), day_dispersion, dispersion - day_dispersion, own, flags), whole
 
 

@@ -170,3 +170,25 @@ def test_a_study_fills_only_what_is_missing():
     missing = table["y"] == 0
     pd.testing.assert_frame_equal(after.assign(y=after["y"].mask(missing, before["y"])), before)
     assert after["y"].astype(float)[missing].to_numpy() == pytest.approx(20 + 3 * table["x"][missing], abs=2)
+
+
+def test_a_station_is_forecast_again_from_the_end_of_its_planned_closure():
+    history = make_city(70, stations=3).history
+    shut = (history["station"] == "S000") & (history["datetime"] >= "2023-04-17")
+    history.assign(count=history["count"].mask(shut, 0)).to_csv("rides.csv", index=False)
+    closure = {"start": "2023-04-17", "end": "2023-05-18", "stations": ["S000"]}
+    rows = read(run("rides.csv", closures=[closure], **QUICK)).query("station == 'S000'")
+    before, after = rows.iloc[: 3 * 24], rows.iloc[3 * 24 :]
+    assert before["count"].max() == 0
+    assert after["count"].mean() == pytest.approx(history.loc[shut, "count"].mean(), rel=0.4)
+    assert after["flag"].str.contains("new_station").all()
+
+
+def test_an_export_that_stops_inside_an_hour_does_not_lower_the_level():
+    history = CITY.history.iloc[: 45 * 24 + 15]
+    history.assign(count=history["count"].mask(history.index == history.index[-1], lambda count: count // 10)).to_csv(
+        "cut.csv", index=False
+    )
+    history.to_csv("rides.csv", index=False)
+    whole, cut = (read(run(f"{name}.csv", workspace=name, **QUICK)) for name in ("rides", "cut"))
+    assert cut["count"].sum() == pytest.approx(whole["count"].sum(), rel=0.01)
