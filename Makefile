@@ -17,8 +17,10 @@ lint: .venv/installed
 acceptance: .venv/installed
 	$(BIN)/pytest -m acceptance --durations=10
 
+# uv installs much faster than pip, but does not know of a mirror that pip is set up for.
 .venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.txt -e .
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.txt -e . \
+		|| $(BIN)/python -m pip install --quiet -r requirements.txt -e .
 	touch $@

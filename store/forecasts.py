@@ -65,4 +65,6 @@ def is_superseded(new: Published, latest: Published) -> bool:
     """
     if new.lineage != latest.lineage or new.origin.replace(tzinfo=None) >= latest.origin.replace(tzinfo=None):
         return False
+    if new.as_of == "now" and new.end.replace(tzinfo=None) <= latest.origin.replace(tzinfo=None):
+        return False  # A mistyped year must not keep the coming week from being published.
     return bool(new.as_of or latest.as_of) or new.version == latest.version

@@ -10,6 +10,7 @@ from ..runtime.stage import stage
 from ..schemas.settings import InputSettings, PeriodSettings, TrainingSettings
 from ..schemas.tables import Ledger, Request, Weather
 from ..schemas.times import align
+from ..sources import limits
 from ..sources.future import read_future
 from ..sources.weather import check_same_units, overlay_weather
 from .shared.inputs import only_file, unchanging
@@ -46,6 +47,11 @@ def plan(
     periods, counts_end = settings.part(PeriodSettings), align(history.end, history.zone)
     request = mark_reopened(close_periods(requests.for_stations(request, stations), periods), periods, counts_end)
     first, last = request["datetime"].min(), request["datetime"].max()
+    if max(last, counts_end).year - min(first.year, history.start.year) > limits.SPAN_YEARS:
+        raise InputError(
+            f"The rows to forecast, from {first:%Y-%m-%d} to {last:%Y-%m-%d}, and the history span more than "
+            f"{limits.SPAN_YEARS} years. Look at the dates in --as-of or the future file."
+        )
     run.log(f"{len(request):,} rows to forecast, from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}")
     times = (time.to_pydatetime() for time in (first, last, origin, requests.end_of_request(request, history.daily)))
     delay = requests.measure_delay(counts_end, origin)

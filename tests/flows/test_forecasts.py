@@ -76,7 +76,10 @@ def test_stale_data_still_gives_the_coming_week_and_one_alert(webhook):
 
     older = predict()
     assert read_latest(open_workspace()).forecast.run_id == record.run_id != older.run_id
-    assert not read(predict(as_of="now", expected_delay_days=30))["flag"].str.contains("stale").any()
+    with pytest.raises(InputError, match="years"):
+        predict(as_of="2402-01-01")
+    predict(as_of=datetime.now() + timedelta(days=365))
+    assert not read(predict(as_of="now", expected_delay_days=30), "latest")["flag"].str.contains("stale").any()
     assert assess_workspace(open_workspace(), 30).ok
 
 
@@ -139,6 +142,9 @@ def test_ten_days_give_a_flagged_forecast_and_ten_hours_an_error():
     CITY.history.head(10).to_csv("hours.csv", index=False)
     with pytest.raises(InputError, match="need"):
         run("hours.csv", workspace="other")
+    CITY.history.assign(count=0).to_csv("zeros.csv", index=False)
+    with pytest.raises(InputError, match="Every count is 0"):
+        run("zeros.csv", workspace="other")
 
 
 def test_a_service_that_is_down_gives_a_flagged_forecast(webhook):
