@@ -7,6 +7,7 @@ from ..forecasting import requests
 from ..forecasting.periods import close_periods, mark_reopened
 from ..runtime.run import current_run
 from ..runtime.stage import stage
+from ..schemas.errors import InputError
 from ..schemas.settings import InputSettings, PeriodSettings, TrainingSettings
 from ..schemas.tables import Ledger, Request, Weather
 from ..schemas.times import align
