@@ -10,6 +10,7 @@ import argparse
 import multiprocessing
 import os
 import resource
+import subprocess
 import sys
 import tempfile
 import time
@@ -108,9 +109,14 @@ def main() -> None:
             "pandas, two columns": count_with_two_columns,
         }
         results = {name: run_apart(measure, reader, files) for name, reader in readers.items()}
+        check = [Path(sys.executable).with_name("bikecast"), "check", *files, "--timezone", "America/New_York"]
+        start = time.perf_counter()
+        subprocess.run([*check, "--workspace", Path(scratch, "workspace")], check=True, stdout=subprocess.DEVNULL)
+        command = time.perf_counter() - start
     for name, (total, seconds, used, peak) in results.items():
         ratio = seconds / results["bikecast"][1]
         print(f"{name:20} {total:,} trips {seconds:5.1f} s ({used:4.1f} s of CPU) {peak:5.2f} GB  ratio {ratio:.2f}")
+    print(f"{'bikecast check':20} {command:5.1f} s, with its start, its repair and the tables that it stores")
     if len({total for total, *_ in results.values()}) > 1:
         sys.exit("The totals differ.")
 

@@ -85,7 +85,7 @@ def init(config: Path | None, force: bool, as_json: bool, **options: Any) -> Non
 def _check(settings: "Settings", quiet: bool) -> tuple["Shelf", "Checked"]:
     from ..sources.files import find_files
     from ..store.workspace import Workspace
-    from .launch import importing
+    from .imports import importing
     from .summary import say_section
 
     if not settings.history:

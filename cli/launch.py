@@ -4,8 +4,6 @@ import gc
 import logging
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -17,11 +15,11 @@ from ..schemas.settings import Settings
 from ..sources.files import find_files
 from ..store.runs import find_run
 from ..store.workspace import Workspace
+from .imports import importing
 from .options import load
 from .summary import finish
 
 LOADED_LATE = ("skops.io", "bikecast.reporting.pages")
-YOUNG_OBJECTS = 100_000  # Between collections. Python's 700 makes the tasks' own imports slow.
 
 
 class _Progress(logging.Handler):
@@ -44,25 +42,6 @@ def show_progress(shown: bool = True) -> None:
     progress.addHandler(_Progress() if shown else logging.NullHandler())
 
 
-@contextmanager
-def importing() -> Iterator[None]:
-    """Imports make a million objects and no garbage, and searching them for it takes a third of their time."""
-    gc.disable()
-    yield
-    _spare_dask()
-    gc.freeze()
-    gc.set_threshold(YOUNG_OBJECTS)
-    gc.enable()
-
-
-def _spare_dask() -> None:
-    """Where Dask is installed, pandera loads its data frames in case a schema has one. That takes most of a second."""
-    if "dask.dataframe" not in sys.modules:
-        sys.modules["dask.dataframe"] = None  # pyright: ignore[reportArgumentType]
-        import_module("pandera.typing.dask")
-        del sys.modules["dask.dataframe"]
-
-
 def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
     of_study = ("recipe", "search", "params") if name == "study" else ()
     named = {key: value for key, value in given.items() if key in Settings.model_fields and key not in of_study}
@@ -79,11 +58,9 @@ def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
     with reach_server(workspace) as server:
         with importing():
             flow = getattr(import_module("bikecast.flows"), name)
-            if (
-                not workspace.runs.exists()
-            ):  # Nothing is cached, and a new server leaves time while it makes its database.
-                for module in LOADED_LATE:
-                    import_module(module)
+            # At first nothing is cached, and the server leaves time to spare while it makes its database.
+            for module in () if workspace.runs.exists() else LOADED_LATE:
+                import_module(module)
         state = flow.run_on(server, flow.bind(**given))
     try:
         run = find_run(workspace, str(state.state_details.flow_run_id))

@@ -1,19 +1,11 @@
 """What every recipe's estimator offers. Training, prediction and replay know no more of a model than this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import pandas as pd
 from sklearn.base import BaseEstimator
-
-# Calls a picklable function on each item, here or on other cores or machines, and keeps the order.
-Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
-
-
-def map_in_turn(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    return [function(item) for item in items]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import pandas as pd
 from ..schemas.errors import InputError
 from ..schemas.records import Metrics, Verdict
 from ..schemas.settings import ModelSettings, Params
-from .forecaster import Mapper, map_in_turn
+from .mapping import Mapper, map_in_turn
 from .metrics import measure
 from .recipes import RECIPES, build_estimator, validation_splits
 from .replay import replay

@@ -69,25 +69,23 @@ def assess_health(panel: Panel, dead: np.ndarray) -> Health:
     return Health(bool(dead[end:].any()), closed, new, dead_steps / slots)
 
 
-def flag_outages(counts: pd.DataFrame) -> pd.DataFrame:
-    """The same Counts, with DEAD on the zeros of dead feeds and dead counters. Other flags stay."""
+def flag_outages(counts: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The same Counts with DEAD on the zeros of dead feeds and dead counters, and log lines. Other flags stay."""
     if counts.empty:
-        return counts
-    panel = _build_own_panel(counts)
+        return counts, []
+    panel = build_panel(counts, 1 if is_daily(counts["datetime"]) else HOURS_A_DAY)
     cells, places, stations = locate_counts(counts, panel.grid.slots)
-    dead = find_outages(panel).reshape(-1, len(stations))[cells - panel.grid.first_cell, places]
+    outages = find_outages(panel)
+    dead = outages.reshape(-1, len(stations))[cells - panel.grid.first_cell, places]
     usable = mark_usable(counts)
     flags = counts["flag"].cat.set_categories([flag.value for flag in CountFlag])
     flags = flags.mask(usable, CountFlag.NONE.value)
-    return counts.assign(flag=flags.mask(usable & dead & (counts["count"] == 0), CountFlag.DEAD.value))
+    flags = flags.mask(usable & dead & (counts["count"] == 0), CountFlag.DEAD.value)
+    return counts.assign(flag=flags), _describe(panel, outages)
 
 
-def describe_stations(counts: pd.DataFrame) -> list[str]:
+def _describe(panel: Panel, dead: np.ndarray) -> list[str]:
     """A few lines for the log on outages and on closed and new stations; none if all is well."""
-    if counts.empty:
-        return []
-    panel = _build_own_panel(counts)
-    dead = find_outages(panel)
     health = assess_health(panel, dead)
     feed = mark_any(dead, 2) & ~mark_any(~dead & np.isfinite(panel.counts), 2)
     lines = []
@@ -96,7 +94,7 @@ def describe_stations(counts: pd.DataFrame) -> list[str]:
         hours = feed.sum() * HOURS_A_DAY // panel.grid.slots
         state = "the history ends with them" if health.dead_feed else f"the last on {last}"
         lines.append(f"dead feed: {hours:,} hours with no ride anywhere are not learnt from; {state}")
-    if "station" not in counts:
+    if panel.stations == [""]:
         return lines
     groups = {
         "stations that have had an outage, a run of zeros that is not learnt from": (dead & ~feed[:, :, None]).any(
@@ -111,10 +109,6 @@ def describe_stations(counts: pd.DataFrame) -> list[str]:
             more = f" and {len(names) - NAMES_IN_A_LINE:,} more" if len(names) > NAMES_IN_A_LINE else ""
             lines.append(f"{label}: {', '.join(names[:NAMES_IN_A_LINE])}{more}")
     return lines
-
-
-def _build_own_panel(counts: pd.DataFrame) -> Panel:
-    return build_panel(counts, 1 if is_daily(counts["datetime"]) else HOURS_A_DAY)
 
 
 def _find_empty_runs(series: np.ndarray, busy: np.ndarray, slots: int, min_hours: int) -> np.ndarray:

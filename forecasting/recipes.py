@@ -12,8 +12,9 @@ from ..schemas.times import end_of
 from .auto import SEARCH_SPACE, DemandForecaster
 from .candidates import configure
 from .folds import Split, cut_before, past_splits, row_splits
-from .forecaster import Forecaster, Mapper, map_in_turn
+from .forecaster import Forecaster
 from .forest import Forest, LogForest
+from .mapping import Mapper, map_in_turn
 from .metrics import measure
 from .replay import forecast_held
 from .search import Plan, Tuned, search, skip_search

@@ -11,7 +11,8 @@ from sklearn.base import BaseEstimator, clone
 from ..schemas.columns import CountFlag
 from ..schemas.tables import Backtest, empty
 from .folds import Split
-from .forecaster import Forecaster, Mapper, map_in_turn
+from .forecaster import Forecaster
+from .mapping import Mapper, map_in_turn
 
 Model = TypeVar("Model", bound=BaseEstimator)
 Fold = TypeVar("Fold")

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from ..schemas.settings import Params, Search
 from ..schemas.tables import Trials, empty
 from .candidates import Space, draw_candidates, drop_repeats, list_grid, list_nudges, narrow_space, write_params
-from .forecaster import Mapper
+from .mapping import Mapper
 from .replay import map_folds
 
 Method = Search | Literal["nudge"]  # A nudge changes one setting at a time.

@@ -14,7 +14,7 @@ from ..schemas.records import Metrics, StudySummary
 from ..schemas.settings import Params, StudySettings
 from .candidates import configure
 from .encoding import Encoded, encode, has_classes, is_free_text, list_inputs
-from .forecaster import Mapper, map_in_turn
+from .mapping import Mapper, map_in_turn
 from .metrics import measure_values, rank_importance
 from .replay import map_folds
 from .search import Plan, Tuned, search

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel
+from xxhash import (
+    xxh3_128,  # It tells changed files apart at a quarter of SHA-256's cost. It is no seal against forgery.
+)
 
-DIGEST_LENGTH = 32  # Hex digits of SHA-256.
 R = TypeVar("R", bound=BaseModel)
 S = TypeVar("S")
 
@@ -33,11 +35,11 @@ class Table(Stored, Generic[S]):
 
 def digest_file(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:DIGEST_LENGTH]
+        return hashlib.file_digest(file, xxh3_128).hexdigest()  # pyright: ignore[reportArgumentType]
 
 
 def digest_text(text: str | bytes) -> str:
-    return hashlib.sha256(text.encode() if isinstance(text, str) else text).hexdigest()[:DIGEST_LENGTH]
+    return xxh3_128(text.encode() if isinstance(text, str) else text).hexdigest()
 
 
 def name_draft(path: Path) -> Path:

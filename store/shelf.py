@@ -1,5 +1,6 @@
 """The one way in which tables enter and leave the workspace: checked by their schema, and named by their content."""
 
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from .files import Stored, Table, digest_file, name_draft
 from .workspace import Workspace
 
 S = TypeVar("S", bound=Schema)
+_CHECKING = threading.Lock()  # Pandera builds its schemas on first use, with no lock of its own.
 
 
 class BrokenTableError(Exception):
@@ -57,7 +59,8 @@ def _list_schemas(base: type[Schema]) -> dict[str, type[Schema]]:
 
 def _check(name: str, frame: pd.DataFrame, schema: type[Schema]) -> None:
     try:
-        schema.validate(frame, lazy=True)
+        with _CHECKING:
+            schema.validate(frame, lazy=True)
     except SchemaErrors as errors:
         # Pandera's own text lists every bad row, which can be megabytes.
         cases = errors.failure_cases.drop_duplicates(["column", "check"]).head(5)

@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from ...forecasting.forecaster import Mapper
+from ...forecasting.mapping import Mapper
+from ...runtime.cores import map_on_cores
 from ...schemas import tables
 from ...schemas.settings import InputSettings
 from ...schemas.times import end_of, is_daily
@@ -40,9 +41,8 @@ def read_history(
         known = {path: memo[0] for path, key in keys.items() if (memo := recall(workspace, key, _StoredPart))}
         unread = [path for path in keys if path not in known]
         parts = dict(zip(unread, mapper(partial(read_part, settings=settings), unread), strict=True))
-    for path, part in parts.items():
-        stored = {name: shelf.write(f"part-{name}", frame, SCHEMAS[name]) for name, frame in part.tables.items()}
-        remember(workspace, keys[path], _StoredPart(stored, part.facts))
+    for path, stored in zip(parts, map_on_cores(None, partial(_store_part, shelf), [*parts.values()]), strict=True):
+        remember(workspace, keys[path], stored)
     for path, kept in known.items():
         parts[path] = Part({name: shelf.read(table) for name, table in kept.tables.items()}, kept.facts)
 
@@ -59,6 +59,11 @@ def read_history(
     )
     reused = (f"{len(known)} of {len(keys)} files were read before, and have not changed",) if known and unread else ()
     return ingested, (*reused, *history.notes)
+
+
+def _store_part(shelf: Shelf, part: Part) -> _StoredPart:
+    stored = {name: shelf.write(f"part-{name}", frame, SCHEMAS[name]) for name, frame in part.tables.items()}
+    return _StoredPart(stored, part.facts)
 
 
 def add_weather_files(

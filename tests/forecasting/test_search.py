@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bikecast.forecasting.forecaster import map_in_turn
+from bikecast.forecasting.mapping import map_in_turn
 from bikecast.forecasting.search import Plan, is_clearly_better, search
 from bikecast.schemas.tables import Trials
 from hypothesis import given
