@@ -25,7 +25,7 @@ from prefect.states import Crashed
 from .defaults import bypass_proxy
 from .server import Server
 
-RECORDING_SECONDS = 20  # The longest wait for the server to record a run's tasks. It usually takes a quarter of one.
+RECORDING_SECONDS = 20  # The longest wait for the server to record a run's tasks. It usually takes under one.
 TASKS_STARTED: Counter[str] = Counter()  # By run.
 
 

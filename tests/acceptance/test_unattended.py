@@ -6,6 +6,7 @@ import signal
 import time
 
 import pandas as pd
+import psutil
 import pytest
 from bikecast.flows import run
 from bikecast.store.forecasts import list_archive, read_latest
@@ -43,6 +44,12 @@ def test_a_run_that_is_killed_at_any_moment_leaves_all_whole(folder):
     states = {json.loads(path.read_text())["state"] for path in WORKSPACE.glob("runs/*/run.json")}
     assert states == {"Completed", "Crashed"}
     assert not list(folder.glob(".*"))
+
+
+def test_an_idle_server_leaves_the_cores_free(api):
+    server = psutil.Process(api.source.pid)
+    server.cpu_percent(interval=3)  # Its start-up work.
+    assert server.cpu_percent(interval=5) < 20
 
 
 def test_half_a_year_of_washington_a_week_at_a_time(api, public_data):
