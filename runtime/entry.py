@@ -30,7 +30,8 @@ class BikecastFlow(Flow[..., RunRecord]):
         where = load_settings(find_config(parameters.get("config")), parameters["settings"], only=("workspace",))
         with reach_server(Workspace.create(where.workspace)) as server:
             state = self.run_on(server, parameters)
-        return state if return_state else state.result()
+        # In a notebook, whose event loop is running, Prefect would otherwise give a coroutine.
+        return state if return_state else state.result(_sync=True)  # pyright: ignore[reportCallIssue]
 
     def bind(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """The flow's parameters. Keywords that it does not name go into `settings`."""

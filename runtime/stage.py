@@ -41,7 +41,7 @@ def stage(
             call_key = fingerprint(name, args, kwargs)
             if call_key in run.results:
                 return run.results[call_key]
-            attempt = _with_cache(run, function, describe if cached else None)
+            attempt = _with_cache(function, describe if cached else None)
             result = run.results[call_key] = _run_task(run, name, attempt, args, kwargs)
             for field, value in getattr(result, "__dict__", {}).items():
                 if isinstance(value, Stored):
@@ -57,9 +57,10 @@ def is_passing(error: object) -> bool:
     return isinstance(error, ConnectionError) or (isinstance(error, OSError) and error.errno in PASSING_ERRORS)
 
 
-def _with_cache(run: Run, function: Callable[..., Any], describe: Callable[[Any], object] | None) -> Callable[..., Any]:
+def _with_cache(function: Callable[..., Any], describe: Callable[[Any], object] | None) -> Callable[..., Any]:
     @wraps(function)
     def attempt(*args: Any, **kwargs: Any) -> Any:
+        run = current_run()  # Not from the closure: Prefect pickles a task to send its context to Dask.
         step = cast(Step, run.step)
         step.lines.clear()
         key = describe and fingerprint(step.name, [describe(argument) for argument in (*args, *kwargs.values())])

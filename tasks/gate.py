@@ -22,11 +22,14 @@ def gate(
         run.mark_unchanged(f"the model is version {twin.number} again: {twin.verdict.reason}")
         return twin
 
+    soundness = screened and Soundness(screened.sound, screened.reason)
+    if champion and champion.model.history.counts.digest == model.history.counts.digest:
+        soundness = Soundness(True, "the counts are those that the champion learnt from")
     verdict = judge(
         recipe=model.settings.recipe,
         scores=run.shelf.read(model.scores),
         champion=champion and Rival(champion.number, champion.model.settings.recipe, champion.model.metrics),
-        soundness=screened and Soundness(screened.sound, screened.reason),
+        soundness=soundness,
         force=force,
     )
     number = next_number(run.workspace)

@@ -74,3 +74,8 @@ def write_days(city, days, path="rides.csv", since=0):
     day = (table["datetime"] - table["datetime"].iloc[0]).dt.days
     table[(day >= since) & (day < days)].to_csv(path, index=False)
     return path
+
+
+def is_in(task):
+    newest = max(WORKSPACE.glob("runs/*/run.json"), default=None)
+    return newest and {"name": task, "state": "Running", "seconds": 0} in json.loads(newest.read_text())["tasks"]

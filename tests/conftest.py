@@ -5,6 +5,10 @@ import pytest
 from hypothesis import settings
 from webhook import Webhook
 
+# As the command does: the tests already fill the cores, and more threads would spin against each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

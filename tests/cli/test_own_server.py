@@ -1,6 +1,5 @@
 """The installed command where the user has no Prefect server."""
 
-import json
 import signal
 import sqlite3
 import subprocess
@@ -17,6 +16,7 @@ from commands import (
     bikecast,
     digest_published,
     find_free_port,
+    is_in,
     list_processes,
     start,
     wait_for,
@@ -30,11 +30,6 @@ STAGES = ["ingest", "repair", "features", "target", "tune", "cross-validate", "f
 def query(sql):
     with closing(sqlite3.connect(WORKSPACE / "prefect/prefect.db")) as database:
         return database.execute(sql).fetchall()
-
-
-def is_in(task):
-    newest = max(WORKSPACE.glob("runs/*/run.json"), default=None)
-    return newest and {"name": task, "state": "Running", "seconds": 0} in json.loads(newest.read_text())["tasks"]
 
 
 def test_the_example_runs_is_recorded_and_is_cached(folder):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from bikecast.flows import backtest
 from cities import make_city
-from commands import bikecast, find_free_port, start, wait_for, write_days
+from commands import bikecast, find_free_port, is_in, start, wait_for, write_days
 from distributed import Client
 
 DASK = str(Path(sys.executable).with_name("dask"))
@@ -41,7 +41,7 @@ def test_a_cluster_gives_the_same_numbers_even_if_a_worker_is_killed(cluster):
     Path("bikecast.toml").write_text(f'dask_scheduler = "{client.scheduler.address}"')
 
     command = start("backtest", "data", "--origins", 12, "--step-days", 2, "--search", "none", "--out", "dask.parquet")
-    wait_for(lambda: any("rows read" in log.read_text() for log in Path().glob("bikecast-*/runs/*/log.jsonl")))
+    wait_for(lambda: is_in("replay") or command.poll() is not None)
     wait_for(lambda: all(client.processing().values()) or command.poll() is not None)
     workers[0].kill()
     assert command.poll() is None

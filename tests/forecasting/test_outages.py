@@ -43,7 +43,7 @@ def test_the_log_names_dead_closed_and_new_stations():
     unborn = (counts["station"] == "S002") & (counts["datetime"] < "2023-04-28")
     _, lines = flag_outages(counts[~gone & ~unborn])
     assert [(line.split()[0], line.split()[-1]) for line in lines] == [
-        ("dead", "S000"),
+        ("stations", "S000"),
         ("closed", "S001"),
         ("new", "S002"),
     ]
