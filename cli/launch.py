@@ -3,7 +3,10 @@
 import gc
 import logging
 import os
+import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -19,6 +22,7 @@ from .imports import importing
 from .options import load
 from .summary import finish
 
+FULL_DISK_BYTES = 2_000_000
 LOADED_LATE = ("skops.io", "bikecast.reporting.pages")
 
 
@@ -42,6 +46,19 @@ def show_progress(shown: bool = True) -> None:
     progress.addHandler(_Progress() if shown else logging.NullHandler())
 
 
+@contextmanager
+def _blaming_full_disk(workspace: Workspace) -> Iterator[None]:
+    """The workspace's server says only "Internal Server Error" when it cannot write its database."""
+    try:
+        yield
+    except RuntimeError:
+        if shutil.disk_usage(workspace.root).free < FULL_DISK_BYTES:
+            raise RuntimeError(
+                f"The disk that holds {workspace.root} is full. Free some space, and run again."
+            ) from None
+        raise
+
+
 def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
     of_study = ("recipe", "search", "params") if name == "study" else ()
     named = {key: value for key, value in given.items() if key in Settings.model_fields and key not in of_study}
@@ -55,7 +72,7 @@ def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
     show_progress(not as_json)
     progress.debug("starting")
     gc.disable()
-    with reach_server(workspace) as server:
+    with _blaming_full_disk(workspace), reach_server(workspace) as server:
         with importing():
             flow = getattr(import_module("bikecast.flows"), name)
             # At first nothing is cached, and the server leaves time to spare while it makes its database.
