@@ -23,7 +23,6 @@ from .options import load
 from .summary import finish
 
 FULL_DISK_BYTES = 2_000_000
-LOADED_LATE = ("skops.io", "bikecast.reporting.pages")
 
 
 class _Progress(logging.Handler):
@@ -76,8 +75,8 @@ def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
         with importing():
             flow = getattr(import_module("bikecast.flows"), name)
             # At first nothing is cached, and the server leaves time to spare while it makes its database.
-            for module in () if workspace.runs.exists() else LOADED_LATE:
-                import_module(module)
+            if not workspace.runs.exists():
+                import_module("bikecast.reporting.pages")
         state = flow.run_on(server, flow.bind(**given))
     try:
         run = find_run(workspace, str(state.state_details.flow_run_id))

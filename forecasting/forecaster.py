@@ -18,7 +18,7 @@ class Outlook:
 
 
 class Forecaster(BaseEstimator, ABC):
-    """An estimator over Features and Target tables. Its fitted state must survive skops, so no pickle is needed.
+    """An estimator over Features and Target tables. Its fitted state is stored without pickle, so keep it plain.
 
     `features` may reach past `target` on both sides, since weather and calendar are inputs for the hours to forecast.
     Nothing is learnt from a row of `target` that has a flag.

@@ -106,7 +106,7 @@ def keep_version(workspace: Workspace, changes: Changes, version: Version) -> No
     tables = {name: changes.copy(getattr(history, name), folder / f"{name}.parquet") for name in HISTORY_TABLES}
     kept = replace(
         model,
-        file=changes.copy(model.file, folder / "model.skops"),
+        file=changes.copy(model.file, folder / "model.zip"),
         scores=changes.copy(model.scores, folder / "scores.parquet"),
         history=replace(history, **tables),
     )

@@ -19,6 +19,6 @@ def fit(features: Table[Features], target: Table[Target], recipe: Recipe, params
     leading = ", ".join(f"{row.feature} {row.share:.0%}" for row in importance.head(4).itertuples())
     run.log(f"fitted {recipe}; what matters most: {leading}")
     return Fitted(
-        run.shelf.put("model.skops", partial(save_estimator, estimator)),
+        run.shelf.put("model.zip", partial(save_estimator, estimator)),
         run.shelf.write("importance", importance, Importance),
     )

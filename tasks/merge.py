@@ -14,6 +14,8 @@ from ..store.models import History
 from .shared.reading import measure_span
 from .shared.results import Ingested
 
+UNIT_CHECK = pd.Timedelta(weeks=8)  # The newest readings show a change of unit as well as years of them do.
+
 
 @stage("merge")
 def merge(champion: History, recent: History | None, new: Ingested) -> Ingested:
@@ -30,7 +32,7 @@ def merge(champion: History, recent: History | None, new: Ingested) -> Ingested:
         )
     counts, base = extend_counts(known, fresh), recent or champion
     weather, newer = shelf.read(base.weather), shelf.read(new.weather)
-    check_same_units(weather, newer, ", ".join(new.inputs))
+    check_same_units(weather, newer[newer["datetime"] > newer["datetime"].max() - UNIT_CHECK], ", ".join(new.inputs))
     weather = weather.assign(datetime=convert_times(weather["datetime"], new.zone))
     weather = weather.drop_duplicates([name for name in ("datetime", "site") if name in weather])
     stations = pd.concat([shelf.read(base.stations), shelf.read(new.stations)]).groupby("station").last().reset_index()

@@ -57,7 +57,7 @@ def test_a_moved_workspace_works_and_a_damaged_model_is_refitted():
     before = pd.read_parquet(run(write_days(CITY, 42), workspace="elsewhere", **QUICK).outputs["forecast"])
     shutil.move("elsewhere", WORKSPACE)
     shutil.rmtree(WORKSPACE / "tables")
-    model = WORKSPACE / "models/0001/model.skops"
+    model = WORKSPACE / "models/0001/model.zip"
     model.write_bytes(model.read_bytes()[:200])
     record = predict()
     pd.testing.assert_frame_equal(pd.read_parquet(record.outputs["forecast"]), before)

@@ -1,10 +1,13 @@
+import json
 import os
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from bikecast.forecasting.auto import DemandForecaster
 from bikecast.schemas.errors import InputError
 from bikecast.schemas.records import Verdict
 from bikecast.schemas.settings import TrainingSettings
@@ -19,7 +22,7 @@ from bikecast.store.retention import prune
 from bikecast.store.runs import RunRecord, list_runs, locate_run, look_at_runs
 from bikecast.store.shelf import BrokenTableError, Shelf
 from bikecast.store.workspace import Workspace
-from cities import make_city
+from cities import make_city, make_request
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.preprocessing import FunctionTransformer
@@ -147,9 +150,28 @@ def test_a_run_is_running_only_while_the_lock_is_held(workspace):
 
 
 def test_a_model_file_that_names_other_code_is_not_loaded(folder):
-    save_estimator(FunctionTransformer(os.getcwd), folder / "model.skops")
+    save_estimator(FunctionTransformer(os.getcwd), folder / "model.zip")
     with pytest.raises(TypeError, match="getcwd"):
-        load_estimator(folder / "model.skops")
+        load_estimator(folder / "model.zip")
+
+
+def test_a_plain_model_file_may_name_only_bikecasts_classes(folder):
+    for name in ("os.PathLike", "bikecast.forecasting.forecaster.BaseEstimator"):
+        np.savez(folder / "model.npz", state=json.dumps([name, ["dict", []]]).encode())
+        with pytest.raises(TypeError, match="not a class of bikecast"):
+            load_estimator(folder / "model.npz")
+
+
+@pytest.mark.parametrize("shape", [{}, {"stations": 3, "zone": "Europe/Berlin"}, {"daily": True}])
+def test_a_stored_model_forecasts_exactly_as_it_did(folder, shape):
+    city = make_city(42, **shape)
+    model = DemandForecaster().fit(city.features, city.target)
+    save_estimator(model, folder / "model.zip")
+    assert "state" in np.load(folder / "model.zip")
+    before, after = (
+        each.predict(city.features, make_request(city.counts)) for each in (model, load_estimator(folder / "model.zip"))
+    )
+    pd.testing.assert_frame_equal(before, after, check_exact=True)
 
 
 @given(text=st.text('=+-@\t1a(,"', min_size=1, max_size=5))
