@@ -9,6 +9,7 @@ from typing import Any, ParamSpec, TypeVar, cast, get_type_hints
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
+from prefect.exceptions import TerminationSignal
 from prefect.states import Completed
 
 from ..store.files import Stored
@@ -106,6 +107,11 @@ def _run_task(run: Run, name: str, function: Callable[..., Any], args: Any, kwar
         result = ended.result()
         run.makers = {file.digest: ended for file in list_files(result)} | run.makers
         return result
+    except ValueError as error:
+        # A signal that comes while Prefect sets the task up is masked by its "Task run is not set".
+        if isinstance(error.__context__, TerminationSignal):
+            raise error.__context__ from None
+        raise
     finally:
         run.step = None
         run.record.tasks[-1] = TaskRecord(name=name, state=state, seconds=round(time.perf_counter() - started, 3))
