@@ -84,7 +84,7 @@ def init(config: Path | None, force: bool, as_json: bool, **options: Any) -> Non
 
 def _check(settings: "Settings", quiet: bool) -> tuple["Shelf", "Checked"]:
     from ..sources.files import find_files
-    from ..store.workspace import Workspace
+    from ..store.formats import create_workspace
     from .imports import importing
     from .summary import say_section
 
@@ -95,7 +95,7 @@ def _check(settings: "Settings", quiet: bool) -> tuple["Shelf", "Checked"]:
         from ..store.shelf import Shelf
         from ..tasks.shared.checking import check_files
 
-    shelf = Shelf(Workspace.create(settings.workspace))
+    shelf = Shelf(create_workspace(settings.workspace))
     checked = check_files(shelf, settings)
     if not quiet:
         say_section("Read", checked.read)

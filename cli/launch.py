@@ -16,6 +16,7 @@ from ..runtime.server import progress, reach_server
 from ..schemas.errors import InputError
 from ..schemas.settings import Settings
 from ..sources.files import find_files
+from ..store.formats import create_workspace
 from ..store.runs import find_run
 from ..store.workspace import Workspace
 from .imports import importing
@@ -67,7 +68,7 @@ def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
         for option in ("history", "weather", "future", "file"):
             if paths := given.get(option):
                 find_files(paths if isinstance(paths, tuple) else [paths])
-    workspace = Workspace.create(settings.workspace)
+    workspace = create_workspace(settings.workspace)
     show_progress(not as_json)
     progress.debug("starting")
     gc.disable()

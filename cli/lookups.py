@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from ..store.workspace import Workspace
 
 
-def open_workspace(config: Path | None, workspace: Path | None) -> "Workspace":
-    from ..store.workspace import Workspace
+def find_workspace(config: Path | None, workspace: Path | None) -> "Workspace":
+    from ..store.formats import open_workspace
 
-    return Workspace.open(o.load(config, {"workspace": workspace}, only=("workspace",)).workspace)
+    return open_workspace(o.load(config, {"workspace": workspace}, only=("workspace",)).workspace)
 
 
 @click.command()
@@ -29,7 +29,7 @@ def runs(limit: int, config: Path | None, workspace: Path | None, as_json: bool)
     """List the runs, newest first."""
     from ..store.runs import look_at_runs
 
-    place = open_workspace(config, workspace)
+    place = find_workspace(config, workspace)
     found = [run.anchored(place) for run in islice(look_at_runs(place), limit)]
     if as_json:
         click.echo(json.dumps({"runs": [run.model_dump(mode="json") for run in found]}, indent=2))
@@ -46,7 +46,7 @@ def logs(run: str | None, task: str | None, config: Path | None, workspace: Path
     from ..store.runs import find_run, read_lines
     from .summary import say
 
-    place = open_workspace(config, workspace)
+    place = find_workspace(config, workspace)
     record = find_run(place, run)
     names = list(dict.fromkeys(each.name for each in record.tasks))
     if task and task not in names:
@@ -68,7 +68,7 @@ def report(run: str | None, no_open: bool, config: Path | None, workspace: Path 
 
     from ..store.runs import find_run, list_runs
 
-    place = open_workspace(config, workspace)
+    place = find_workspace(config, workspace)
     record = find_run(place, run)
     record = record if run else next((each for each in list_runs(place) if "report" in each.outputs), record)
     if "report" not in record.outputs or record.state != "Completed":
@@ -86,7 +86,7 @@ def models(config: Path | None, workspace: Path | None, as_json: bool) -> None:
     from ..store.models import list_versions, read_pointer
     from .summary import say
 
-    place = open_workspace(config, workspace)
+    place = find_workspace(config, workspace)
     pointer = read_pointer(place)
     rows = [
         {
@@ -119,12 +119,12 @@ def models(config: Path | None, workspace: Path | None, as_json: bool) -> None:
 @o.common
 def status(config: Path | None, workspace: Path | None, as_json: bool) -> int:
     """Show the champion, the data's age, the live error and the last runs. Exit 1 if a person is needed."""
+    from ..store.formats import open_workspace
     from ..store.health import assess_workspace
-    from ..store.workspace import Workspace
     from .summary import say_section
 
     settings = o.load(config, {"workspace": workspace})
-    state = assess_workspace(Workspace.open(settings.workspace), settings.expected_delay_days)
+    state = assess_workspace(open_workspace(settings.workspace), settings.expected_delay_days)
     if as_json:
         click.echo(state.model_dump_json(indent=2))
         return int(not state.ok)

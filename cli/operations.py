@@ -10,7 +10,7 @@ import click
 
 from ..schemas.errors import InputError
 from . import options as o
-from .lookups import open_workspace
+from .lookups import find_workspace
 
 
 @click.command()
@@ -48,7 +48,7 @@ def trigger(
     from .triggering import trigger_run
 
     flags = {"as_of": as_of, "publish": False if no_publish else None, "force": force or None}
-    workspace = open_workspace(options["config"], options["workspace"])
+    workspace = find_workspace(options["config"], options["workspace"])
     return trigger_run(workspace, deployment, (parameters or {}) | o.list_given(flags), options["as_json"])
 
 
@@ -57,11 +57,11 @@ def trigger(
 @o.common
 def rollback(version: int | None, config: Path | None, workspace: Path | None, as_json: bool) -> None:
     """Make VERSION the champion, or else the champion before this one."""
-    from ..store.journal import holding
+    from ..store.journal import hold_workspace
     from ..store.models import roll_back
 
-    place = open_workspace(config, workspace)
-    with holding(place):
+    place = find_workspace(config, workspace)
+    with hold_workspace(place):
         number = roll_back(place, version).number
     text = (
         f"Version {number} is the champion, until training on other data or settings promotes a new one. "
@@ -77,12 +77,12 @@ def rollback(version: int | None, config: Path | None, workspace: Path | None, a
 def prune(config: Path | None, as_json: bool, **options: Any) -> None:
     """Delete old runs, models and tables. The champion, its predecessor and the forecast archive stay."""
     from ..store import retention
-    from ..store.journal import holding
-    from ..store.workspace import Workspace
+    from ..store.formats import open_workspace
+    from ..store.journal import hold_workspace
 
     settings = o.load(config, options)
-    workspace = Workspace.open(settings.workspace)
-    with holding(workspace):
+    workspace = open_workspace(settings.workspace)
+    with hold_workspace(workspace):
         pruned = retention.prune(workspace, settings.keep_runs, settings.keep_models)
     size = f"{pruned.bytes / 1e6:,.1f} MB"
     text = f"Deleted {pruned.runs} runs, {pruned.models} models and {pruned.files} cached files: {size}."

@@ -14,8 +14,8 @@ from prefect.states import Cancelled
 from pydantic import SecretStr
 
 from ..schemas.config import SECRETS, find_config, load_settings
+from ..store.formats import create_workspace
 from ..store.runs import RunRecord
-from ..store.workspace import Workspace
 from .api import await_tasks, close_open_runs, connect, is_superseded
 from .server import Server, reach_server
 
@@ -28,7 +28,7 @@ class BikecastFlow(Flow[..., RunRecord]):
         if FlowRunContext.get():
             return super().__call__(**parameters, return_state=return_state)  # pyright: ignore
         where = load_settings(find_config(parameters.get("config")), parameters["settings"], only=("workspace",))
-        with reach_server(Workspace.create(where.workspace)) as server:
+        with reach_server(create_workspace(where.workspace)) as server:
             state = self.run_on(server, parameters)
         # In a notebook, whose event loop is running, Prefect would otherwise give a coroutine.
         return state if return_state else state.result(_sync=True)  # pyright: ignore[reportCallIssue]

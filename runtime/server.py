@@ -65,13 +65,7 @@ def has_own_server() -> bool:
 def find_served(workspace: Workspace) -> Server | None:
     """The server that `serve` runs for this workspace, if it is running."""
     served = read_record(workspace.prefect / "served.json", Served)
-    if not served:
-        return None
-    try:
-        with workspace.lock("server").acquire(timeout=0):
-            return None
-    except TimeoutError:
-        return Server(workspace, served)
+    return Server(workspace, served) if served and workspace.is_locked("server") else None
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from ..schemas.config import PREFIX, load_settings
 from ..schemas.errors import InputError
 from ..schemas.settings import Settings
 from ..store.files import write_record
+from ..store.formats import create_workspace
 from ..store.models import read_champion
 from ..store.workspace import Workspace
 from .alerts import Alert, send_alerts
@@ -32,7 +33,7 @@ WORKER_VARIABLES = {"PREFECT_WORKER_QUERY_SECONDS": "2", "PREFECT_WORKER_PREFETC
 
 def serve(config: Path, deployments: Path, settings: Settings) -> None:
     """Run until a signal comes. With the user's own server, only the deployments and the worker are bikecast's."""
-    workspace = Workspace.create(settings.workspace)
+    workspace = create_workspace(settings.workspace)
     with ExitStack() as stack:
         server = None if has_own_server() else stack.enter_context(_take_full_server(workspace, settings.port))
         stack.enter_context(connect(server))

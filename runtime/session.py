@@ -13,6 +13,7 @@ from ..schemas.config import find_config, load_settings
 from ..schemas.errors import InputError
 from ..schemas.settings import Settings
 from ..store.files import read_record
+from ..store.formats import create_workspace
 from ..store.journal import Changes, settle
 from ..store.retention import prune
 from ..store.runs import RunRecord, locate_run
@@ -38,7 +39,7 @@ def open_run(
     settings, fault = _load(
         path, {**(overrides or {}), **{name: value for name, value in given.items() if value is not None}}
     )
-    workspace = Workspace.create(settings.workspace)
+    workspace = create_workspace(settings.workspace)
     with ExitStack() as stack:
         stack.enter_context(_hold_lock(workspace))
         earlier = recover(workspace)

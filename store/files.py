@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from pydantic import BaseModel
-from xxhash import (
-    xxh3_128,  # It tells changed files apart at a quarter of SHA-256's cost. It is no seal against forgery.
-)
+from pydantic import BaseModel, ValidationError
+from xxhash import xxh3_128  # A quarter of SHA-256's cost. It tells files apart, but is no seal against forgery.
+
+from ..schemas.errors import DamagedWorkspaceError
 
 R = TypeVar("R", bound=BaseModel)
 S = TypeVar("S")
@@ -71,8 +71,14 @@ def write_record(path: Path, record: BaseModel) -> None:
 
 
 def read_record(path: Path, kind: type[R]) -> R | None:
-    """The record, or None if it is absent or damaged."""
+    """The record, or None if there is no such file. A damaged one must never pass for an absent one."""
     try:
         return kind.model_validate_json(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except (FileNotFoundError, NotADirectoryError):
         return None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
+        raise DamagedWorkspaceError(
+            f"{path} cannot be read ({cause}). Restore it from a backup, or move it out of the workspace."
+        ) from None

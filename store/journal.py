@@ -62,9 +62,9 @@ class Changes:
 
 
 @contextmanager
-def holding(workspace: Workspace) -> Iterator[None]:
+def hold_workspace(workspace: Workspace) -> Iterator[None]:
     """Wait for the lock of a workspace that exists, and settle what its last holder left."""
-    if not (workspace.root / "workspace.json").exists():
+    if not workspace.marker.exists():
         raise InputError(f"There is no workspace in {workspace.root}. Name one with --workspace.")
     with workspace.lock():
         settle(workspace)

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, TypeAdapter
 from pydantic_core import to_json
 
+from ..schemas.errors import DamagedWorkspaceError
 from ..schemas.records import Record
 from .files import Stored, digest_file, digest_text, read_record, write_record
 from .workspace import Workspace
@@ -63,7 +64,11 @@ def remember(workspace: Workspace, key: str, result: object, lines: tuple[tuple[
 def recall(workspace: Workspace, key: str, kind: type[T]) -> tuple[T, tuple[tuple[str, str], ...]] | None:
     """The result and log lines under `key`. They are touched, since pruning goes by last use."""
     path = workspace.stages / f"{key}.json"
-    if not (memo := read_record(path, Memo)):
+    try:
+        memo = read_record(path, Memo)
+    except DamagedWorkspaceError:  # The stage runs again, and replaces it.
+        return None
+    if not memo:
         return None
     result = TypeAdapter(kind).validate_python(memo.result)
     files = list(list_files(result))

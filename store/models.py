@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..schemas.errors import InputError
+from ..schemas.errors import DamagedWorkspaceError, InputError
 from ..schemas.records import Metrics, Record, Verdict
 from ..schemas.settings import Params, TrainingSettings
 from .files import Stored, Table, read_record, write_record
@@ -96,8 +96,15 @@ def read_pointer(workspace: Workspace) -> Champion | None:
 
 
 def read_champion(workspace: Workspace) -> Version | None:
-    pointer = read_pointer(workspace)
-    return pointer and read_record(locate_version(workspace, pointer.version) / "version.json", Version)
+    if not (pointer := read_pointer(workspace)):
+        return None
+    path = locate_version(workspace, pointer.version) / "version.json"
+    if not (champion := read_record(path, Version)):
+        raise DamagedWorkspaceError(
+            f"{path}, the champion's record, is gone. Restore it from a backup, choose another version with "
+            f"`bikecast rollback`, or delete {locate_pointer(workspace)} to train afresh."
+        )
+    return champion
 
 
 def keep_version(workspace: Workspace, changes: Changes, version: Version) -> None:

@@ -23,7 +23,7 @@ class TaskRecord(Record):
     seconds: float
 
 
-class RunRecord(BaseModel):
+class RunRecord(BaseModel, extra="forbid"):
     """What a flow returns, and what `--json` prints."""
 
     run_id: str
@@ -79,7 +79,7 @@ def list_runs(workspace: Workspace) -> Iterator[RunRecord]:
 def look_at_runs(workspace: Workspace) -> Iterator[RunRecord]:
     """The runs, for one who does not hold the lock: a run that says Running while nobody holds it has crashed."""
     for place, run in enumerate(list_runs(workspace)):
-        if run.state == "Running" and (place or not is_busy(workspace)):
+        if run.state == "Running" and (place or not workspace.is_locked()):
             run = read_record(locate_run(workspace, run) / "run.json", RunRecord) or run  # It may just have ended.
             yield mark_crashed(run) if run.state == "Running" else run
         else:
@@ -90,14 +90,6 @@ def mark_crashed(run: RunRecord) -> RunRecord:
     tasks = [task.model_copy(update={"state": "Crashed"}) if task.state == "Running" else task for task in run.tasks]
     error = "The process was killed, or the machine went down."
     return run.model_copy(update={"state": "Crashed", "tasks": tasks, "error": error})
-
-
-def is_busy(workspace: Workspace) -> bool:
-    try:
-        with workspace.lock().acquire(timeout=0):
-            return False
-    except TimeoutError:
-        return True
 
 
 def find_run(workspace: Workspace, start_of_id: str | None) -> RunRecord:

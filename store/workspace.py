@@ -4,52 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..schemas.errors import InputError
-from ..schemas.records import Record
-from .files import Stored, digest_file, read_record, write_record
+from .files import Stored, digest_file
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
-
-FORMAT = 1
-
-
-class Marker(Record):
-    format: int
 
 
 @dataclass(frozen=True)
 class Workspace:
     root: Path
 
-    @classmethod
-    def open(cls, root: Path) -> "Workspace":
-        """The workspace at `root`, which need not exist yet."""
-        if root.exists() and not root.is_dir():
-            raise InputError(f"The workspace {root} is a file. Name a folder with --workspace.")
-        marker = read_record(root / "workspace.json", Marker)
-        if marker and marker.format > FORMAT:
-            raise InputError(
-                f"The workspace {root} has format {marker.format}, and this bikecast reads up to {FORMAT}. "
-                "Upgrade bikecast, or name another folder with --workspace."
-            )
-        return cls(root.resolve())
-
-    @classmethod
-    def create(cls, root: Path) -> "Workspace":
-        workspace = cls.open(root)
-        marker = root / "workspace.json"
-        # Pruning deletes from these folders, so they must be bikecast's own.
-        taken = [path.name for path in workspace.owned if path.is_dir() and any(path.iterdir())]
-        if marker.exists():
-            return workspace
-        if taken:
-            raise InputError(f"{root} is no workspace, yet has a folder `{taken[0]}`. Name another with --workspace.")
-        try:
-            write_record(marker, Marker(format=FORMAT))
-        except (PermissionError, NotADirectoryError) as error:
-            raise InputError(f"Cannot write to {root}: {error.strerror}. Name another with --workspace.") from None
-        return workspace
+    @property
+    def marker(self) -> Path:
+        return self.root / "workspace.json"
 
     @property
     def owned(self) -> tuple[Path, ...]:
@@ -103,3 +70,10 @@ class Workspace:
         from filelock import FileLock  # Slow to import, and the look-up commands seldom need it.
 
         return FileLock(self.root / f"{name}.lock")
+
+    def is_locked(self, name: str = "run") -> bool:
+        try:
+            with self.lock(name).acquire(timeout=0):
+                return False
+        except TimeoutError:
+            return True

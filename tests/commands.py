@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 import psutil
+from bikecast.store import formats
 from bikecast.store.files import digest_file
-from bikecast.store.workspace import Workspace
 
 BIKECAST = str(Path(sys.executable).with_name("bikecast"))
 WORKSPACE = Path("bikecast-workspace")
@@ -55,7 +55,7 @@ def find_free_port():
 
 
 def open_workspace():
-    return Workspace.open(WORKSPACE)
+    return formats.open_workspace(WORKSPACE)
 
 
 def digest_published():

@@ -38,9 +38,9 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def prefect_server(tmp_path_factory):
     from bikecast.runtime.server import take_server
-    from bikecast.store.workspace import Workspace
+    from bikecast.store.formats import create_workspace
 
-    with take_server(Workspace.create(tmp_path_factory.mktemp("server")), port=0, full=False) as server:
+    with take_server(create_workspace(tmp_path_factory.mktemp("server")), port=0, full=False) as server:
         yield server
 
 

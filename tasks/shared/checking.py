@@ -9,7 +9,7 @@ from ...forecasting.kinship import find_stranger
 from ...runtime.cores import map_on_cores
 from ...schemas.columns import AREA
 from ...schemas.settings import InputSettings, PeriodSettings, Settings
-from ...store.journal import holding
+from ...store.journal import hold_workspace
 from ...store.models import is_whole, locate_pointer, read_champion
 from ...store.shelf import Shelf
 from .reading import add_weather_files, read_history
@@ -39,7 +39,7 @@ def check_files(shelf: Shelf, settings: Settings) -> Checked:
 def retire_stranger(shelf: Shelf, history: Ingested) -> str | None:
     """Leave a workspace that is being set up for this history without the champion of another, such as the example."""
     workspace = shelf.workspace
-    with holding(workspace):
+    with hold_workspace(workspace):
         champion = read_champion(workspace)
         if not (champion and is_whole(workspace, champion.model.history)):
             return None

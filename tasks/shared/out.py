@@ -7,7 +7,7 @@ from pathlib import Path
 from ...schemas.errors import InputError
 from ...schemas.settings import Settings
 from ...sources.files import find_files
-from ...store.workspace import Workspace
+from ...store.formats import open_workspace
 
 EXTENSIONS = (".csv", ".parquet")
 
@@ -21,7 +21,7 @@ def check_out(out: Path | None, settings: Settings, more_inputs: Sequence[Path] 
         raise InputError(f"--out {out} must name a file that ends in {' or '.join(EXTENSIONS)}.")
     if not os.access(next(folder for folder in path.parents if folder.exists()), os.W_OK | os.X_OK):
         raise InputError(f"--out {out} lies in a folder that cannot be written to.")
-    if any(map(path.is_relative_to, Workspace.open(settings.workspace).owned)):
+    if any(map(path.is_relative_to, open_workspace(settings.workspace).owned)):
         raise InputError(f"--out {out} lies among the workspace's own files. Choose another folder.")
     patterns = [*settings.history, *settings.weather, *filter(None, [settings.future]), *more_inputs]
     if path.exists() and patterns and any(map(path.samefile, find_files(patterns))):

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from bikecast.flows import run
 from bikecast.store.forecasts import list_archive, read_latest
-from bikecast.store.journal import holding
+from bikecast.store.journal import hold_workspace
 from bikecast.store.memos import list_files
 from bikecast.store.models import read_champion
 from cities import make_city
@@ -34,7 +34,7 @@ def test_a_run_that_is_killed_at_any_moment_leaves_all_whole(folder):
         wait_for(lambda: not list_processes(folder), 30)
 
         assert len(pd.read_csv(WORKSPACE / "forecasts/latest.csv")) == 168
-        with holding(workspace):
+        with hold_workspace(workspace):
             champion, latest = read_champion(workspace), read_latest(workspace)
         assert all(map(workspace.is_intact, list_files((champion, latest))))
         assert (latest.forecast.version, latest.forecast.origin) == (champion.number, champion.model.history.end)

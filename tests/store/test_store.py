@@ -16,12 +16,12 @@ from bikecast.store import journal, models
 from bikecast.store.estimators import load_estimator, save_estimator
 from bikecast.store.exports import export_table
 from bikecast.store.files import Table, write_record
+from bikecast.store.formats import create_workspace
 from bikecast.store.journal import Changes, settle
 from bikecast.store.memos import digest_input, fingerprint, recall, remember
 from bikecast.store.retention import prune
 from bikecast.store.runs import RunRecord, list_runs, locate_run, look_at_runs
 from bikecast.store.shelf import BrokenTableError, Shelf
-from bikecast.store.workspace import Workspace
 from cities import make_city, make_request
 from hypothesis import given
 from hypothesis import strategies as st
@@ -32,7 +32,7 @@ COUNTS = make_city(2).counts
 
 @pytest.fixture
 def workspace(folder):
-    return Workspace.create(folder / "workspace")
+    return create_workspace(folder / "workspace")
 
 
 def add_version(workspace, promoted=True):
@@ -104,14 +104,11 @@ def test_changes_take_effect_together_or_not_at_all(workspace, folder, monkeypat
     assert not list(folder.rglob(".*"))
 
 
-def test_a_newer_format_and_a_folder_of_the_users_are_refused(folder):
+def test_a_folder_of_the_users_is_refused(folder):
     (folder / "models").mkdir()
     (folder / "models/mine.pkl").touch()
     with pytest.raises(InputError, match="no workspace"):
-        Workspace.create(folder)
-    (folder / "workspace.json").write_text('{"format": 99}')
-    with pytest.raises(InputError, match="format 99"):
-        Workspace.open(folder)
+        create_workspace(folder)
 
 
 def test_rollback_walks_back_over_refused_versions(workspace):

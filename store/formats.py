@@ -1,0 +1,68 @@
+"""Opening a workspace: an older format is migrated, and a newer one is refused untouched.
+
+To change what the workspace stores, append a migration to `MIGRATIONS`. `tests/upgrades/` has a workspace of each
+release, which must still open whole.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ..schemas.errors import InputError
+from .files import read_record, write_record
+from .journal import Changes, hold_workspace
+from .workspace import Workspace
+
+# The first turns format 1 into format 2, and so on. Each drafts the files that change, and they take effect together.
+MIGRATIONS: list[Callable[[Workspace, Changes], None]] = []
+
+
+class FormatMarker(BaseModel):
+    """`workspace.json`. It ignores other keys, which a newer release may have added."""
+
+    format: int
+
+
+def open_workspace(root: Path) -> Workspace:
+    """The workspace at `root`, in the current format. It need not exist yet."""
+    if root.exists() and not root.is_dir():
+        raise InputError(f"The workspace {root} is a file. Name a folder with --workspace.")
+    workspace = Workspace(root.resolve())
+    while _read_format(workspace) <= len(MIGRATIONS):
+        _migrate_once(workspace)
+    return workspace
+
+
+def create_workspace(root: Path) -> Workspace:
+    """Open the workspace at `root`, or start one there."""
+    workspace = open_workspace(root)
+    if workspace.marker.exists():
+        return workspace
+    # Pruning deletes from these folders, so they must be bikecast's own.
+    if taken := [path.name for path in workspace.owned if path.is_dir() and any(path.iterdir())]:
+        raise InputError(f"{root} is no workspace, yet has a folder `{taken[0]}`. Name another with --workspace.")
+    try:
+        write_record(workspace.marker, FormatMarker(format=len(MIGRATIONS) + 1))
+    except (PermissionError, NotADirectoryError) as error:
+        raise InputError(f"Cannot write to {root}: {error.strerror}. Name another with --workspace.") from None
+    return workspace
+
+
+def _read_format(workspace: Workspace) -> int:
+    marker, current = read_record(workspace.marker, FormatMarker), len(MIGRATIONS) + 1
+    if marker and not 1 <= marker.format <= current:
+        raise InputError(
+            f"The workspace {workspace.root} has format {marker.format}, and this bikecast reads up to {current}. "
+            "Upgrade bikecast, or name another folder with --workspace."
+        )
+    return marker.format if marker else current
+
+
+def _migrate_once(workspace: Workspace) -> None:
+    with hold_workspace(workspace):
+        if (found := _read_format(workspace)) <= len(MIGRATIONS):  # Another process may have done it meanwhile.
+            changes = Changes(workspace)
+            MIGRATIONS[found - 1](workspace, changes)
+            changes.write(workspace.marker, FormatMarker(format=found + 1))
+            changes.commit()
