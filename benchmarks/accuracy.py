@@ -16,18 +16,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from bikecast.forecasting.baseline import LastWeek
-from bikecast.forecasting.features import build_features, list_readings
-from bikecast.forecasting.folds import Split, backtest_splits, cut_before
-from bikecast.forecasting.forecaster import Forecaster
-from bikecast.forecasting.metrics import score_table
-from bikecast.forecasting.recipes import build_estimator, tune
-from bikecast.forecasting.repair import repair_weather
-from bikecast.forecasting.replay import replay
-from bikecast.forecasting.target import build_target, to_log
+from bikecast.forecasting.cleaning.weather import repair_weather
+from bikecast.forecasting.evaluation.folds import Split, backtest_splits, cut_before
+from bikecast.forecasting.evaluation.metrics import score_table
+from bikecast.forecasting.evaluation.replay import replay
+from bikecast.forecasting.evaluation.tuning import tune
+from bikecast.forecasting.features.table import build_features, list_readings
+from bikecast.forecasting.features.target import build_target, to_log
+from bikecast.forecasting.models.base import DemandModel
+from bikecast.forecasting.models.baseline import LastWeek
+from bikecast.forecasting.models.recipes import build_estimator
 from bikecast.schemas.columns import PARTS, CountFlag
 from bikecast.schemas.settings import CalendarSettings, ModelSettings
-from bikecast.schemas.times import WEEK
+from bikecast.schemas.times import WEEK, measure_span
 from threadpoolctl import threadpool_limits
 
 TABLES = ("washington", "seoul", "jersey_city", "baden_wuerttemberg")
@@ -57,15 +58,14 @@ class Trial:
         weather = table[keys].rename(columns={"station": "site"}).join(readings)
         shared = weather.drop(columns="site", errors="ignore").drop_duplicates(ignore_index=True)
         weather = repair_weather(shared if shared["datetime"].is_unique else weather).weather
-        first, last = table["datetime"].min(), table["datetime"].max()
-        return cls(build_features(weather, first, last, False, CalendarSettings(), first), build_target(counts))
+        return cls(build_features(weather, measure_span(table["datetime"]), CalendarSettings()), build_target(counts))
 
     @property
     def splits(self) -> list[Split]:
         origins, step_days = PANEL_ORIGINS if "station" in self.target else SYSTEM_ORIGINS
         return backtest_splits(self.target, origins, step_days, HORIZON_HOURS, gap_days=0)
 
-    def tune(self, end: pd.Timestamp) -> Forecaster:
+    def tune(self, end: pd.Timestamp) -> DemandModel:
         return build_estimator("auto", tune(ModelSettings(), self.features, cut_before(self.target, end)).params)
 
     def backtest(self) -> pd.DataFrame:

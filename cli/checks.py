@@ -10,34 +10,34 @@ from ..schemas.errors import InputError
 from . import options as o
 
 if TYPE_CHECKING:
+    from ..runtime.local import LocalRunner
     from ..schemas.settings import Settings
-    from ..store.shelf import Shelf
-    from ..tasks.shared.checking import Checked
+    from ..store.results import Ingested
 
 
 @click.command()
 @o.group(o.history, o.out("the clean table"), o.reading, o.common)
 def check(config: Path | None, out: Path | None, as_json: bool, **options: Any) -> None:
     """Read and repair the history, and say what was understood, changed and set aside."""
-    from ..store.files import Stored, replacing
-    from ..tasks.shared.out import check_out
+    from ..runtime.options import RunOptions, check_out
+    from ..store.files import replacing
     from .summary import say_section, shorten
 
     settings = o.load(config, options)
-    out = check_out(out, settings)
-    shelf, checked = _check(settings, as_json)
-    files = vars(checked.ingested) | vars(checked.repaired)
-    outputs = {name: str(shelf.workspace.locate(file)) for name, file in files.items() if isinstance(file, Stored)}
+    out = check_out(RunOptions(out=out), settings)
+    runner, history = _ingest_and_repair(settings, as_json)
+    outputs = {name: str(runner.tables.workspace.locate(file)) for name, file in runner.outputs.items()}
     if out:
+        from ..forecasting.cleaning.clean_table import join_clean_table
         from ..store.exports import export_table
-        from ..tasks.shared.checking import join_clean
 
+        clean = (runner.tables.read(runner.outputs[name]) for name in ("clean_counts", "clean_weather", "stations"))
         with replacing(out) as draft:
-            export_table(join_clean(shelf, checked), draft)
+            export_table(join_clean_table(*clean), draft)
         outputs["out"] = str(out)
     if as_json:
-        understood = checked.ingested.understood.model_dump(mode="json")
-        told = {"understood": understood, "read": checked.read, "repaired": checked.changed}
+        told = {"understood": history.understood.model_dump(mode="json"), "read": _list_read(runner)}
+        told["repaired"] = runner.lines["repair"]
         click.echo(json.dumps({"state": "Completed", "outputs": outputs, **told}, indent=2))
         return
     for title, name in (("Ledger", "ledger"), ("Quarantine", "quarantine"), ("Table", "out")):
@@ -54,6 +54,7 @@ def init(config: Path | None, force: bool, as_json: bool, **options: Any) -> Non
     """Write a bikecast.toml from what the files show, and a prefect.yaml with the schedules."""
     from ..runtime.project import DEPLOYMENTS_NAME, write_config, write_deployments
     from ..schemas.config import CONFIG_NAME, load_settings
+    from ..schemas.settings import Settings
     from ..store.files import replacing
     from .summary import say_section, shorten
 
@@ -61,12 +62,9 @@ def init(config: Path | None, force: bool, as_json: bool, **options: Any) -> Non
     if path.exists() and not force:
         raise InputError(f"{shorten(path)} exists already. Edit it, or replace it and {DEPLOYMENTS_NAME} with --force.")
     given = o.list_given(options)
-    settings = load_settings(None, {"workspace": path.parent / "bikecast-workspace"} | given)
-    shelf, checked = _check(settings, as_json)
-    from ..tasks.shared.checking import retire_stranger
-
-    retired = retire_stranger(shelf, checked.ingested)
-    understood = checked.ingested.understood
+    settings = load_settings(None, {"workspace": path.parent / Settings().workspace} | given)
+    runner, history = _ingest_and_repair(settings, as_json)
+    retired, understood = _retire_other_champion(runner, history), history.understood
     values = {name: getattr(settings, name) for name in given} | understood.model_dump(exclude_defaults=True)
     texts = {path: write_config(values, path.parent)}
     if force or not path.with_name(DEPLOYMENTS_NAME).exists():
@@ -82,25 +80,50 @@ def init(config: Path | None, force: bool, as_json: bool, **options: Any) -> Non
         say_section("Next", ["`bikecast run` forecasts once, and `bikecast serve` keeps doing so."])
 
 
-def _check(settings: "Settings", quiet: bool) -> tuple["Shelf", "Checked"]:
-    from ..sources.files import find_files
+def _ingest_and_repair(settings: "Settings", quiet: bool) -> tuple["LocalRunner", "Ingested"]:
+    """The first stages of a training, with no server. The weather service is not asked."""
+    from ..sources.files.find import find_files, require_history
+
+    require_history(find_files(settings.history))  # A wrong path need not wait for the imports.
+    from ..runtime.local import LocalRunner
     from ..store.formats import create_workspace
-    from .imports import importing
+    from ..store.tables import TableStore
+    from ..tasks.ingest import ingest
+    from ..tasks.repair import repair
+    from ..tasks.weather import add_weather
     from .summary import say_section
 
-    if not settings.history:
-        raise InputError("No history was given. Name its files, or set `history` in bikecast.toml.")
-    find_files(settings.history)
-    with importing():
-        from ..store.shelf import Shelf
-        from ..tasks.shared.checking import check_files
-
-    shelf = Shelf(create_workspace(settings.workspace))
-    checked = check_files(shelf, settings)
+    runner = LocalRunner(TableStore(create_workspace(settings.workspace)), settings.workers)
+    with runner.running():
+        history = ingest(settings.history, settings)
+        history = add_weather(history, settings.weather, settings.model_copy(update={"latitude": None}))
+        repair(history.counts, history.weather, history.unreadable, settings)
     if not quiet:
-        say_section("Read", checked.read)
-        say_section("Repaired", checked.changed)
-    return shelf, checked
+        say_section("Read", _list_read(runner))
+        say_section("Repaired", runner.lines["repair"])
+    return runner, history
+
+
+def _list_read(runner: "LocalRunner") -> list[str]:
+    return runner.lines["ingest"] + runner.lines.get("weather", [])
+
+
+def _retire_other_champion(runner: "LocalRunner", history: "Ingested") -> str | None:
+    """A workspace that is being set up for this history loses the champion of another, such as the example's."""
+    from ..store.champion import has_new_counts, retire_champion
+    from ..store.journal import hold_workspace
+    from ..store.models import read_champion
+    from ..tasks.recognise import recognise
+
+    workspace = runner.tables.workspace
+    with hold_workspace(workspace), runner.running():
+        champion = read_champion(workspace)
+        if not (champion and has_new_counts(workspace, champion, history)):
+            return None
+        if recognise(champion, history.counts, may_start_afresh=True):
+            return None
+        retire_champion(workspace)
+    return f"version {champion.number} learnt from another history, and is the champion no longer"
 
 
 COMMANDS = (check, init)

@@ -1,6 +1,5 @@
 """Running a flow from the terminal: the server starts while the libraries load."""
 
-import gc
 import logging
 import os
 import shutil
@@ -15,11 +14,10 @@ import click
 from ..runtime.server import progress, reach_server
 from ..schemas.errors import InputError
 from ..schemas.settings import Settings
-from ..sources.files import find_files
+from ..sources.files.find import find_files
 from ..store.formats import create_workspace
 from ..store.runs import find_run
 from ..store.workspace import Workspace
-from .imports import importing
 from .options import load
 from .summary import finish
 
@@ -47,7 +45,7 @@ def show_progress(shown: bool = True) -> None:
 
 
 @contextmanager
-def _blaming_full_disk(workspace: Workspace) -> Iterator[None]:
+def _naming_full_disk(workspace: Workspace) -> Iterator[None]:
     """The workspace's server says only "Internal Server Error" when it cannot write its database."""
     try:
         yield
@@ -71,13 +69,11 @@ def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
     workspace = create_workspace(settings.workspace)
     show_progress(not as_json)
     progress.debug("starting")
-    gc.disable()
-    with _blaming_full_disk(workspace), reach_server(workspace) as server:
-        with importing():
-            flow = getattr(import_module("bikecast.flows"), name)
-            # At first nothing is cached, and the server leaves time to spare while it makes its database.
-            if not workspace.runs.exists():
-                import_module("bikecast.reporting.pages")
+    with _naming_full_disk(workspace), reach_server(workspace) as server:
+        flow = getattr(import_module("bikecast.flows"), name)
+        # At first nothing is cached, and the server leaves time to spare while it makes its database.
+        if not workspace.runs.exists():
+            import_module("bikecast.reporting.pages")
         state = flow.run_on(server, flow.bind(**given))
     try:
         run = find_run(workspace, str(state.state_details.flow_run_id))

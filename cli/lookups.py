@@ -27,10 +27,10 @@ def find_workspace(config: Path | None, workspace: Path | None) -> "Workspace":
 @o.common
 def runs(limit: int, config: Path | None, workspace: Path | None, as_json: bool) -> None:
     """List the runs, newest first."""
-    from ..store.runs import look_at_runs
+    from ..store.runs import list_runs_unlocked
 
     place = find_workspace(config, workspace)
-    found = [run.anchored(place) for run in islice(look_at_runs(place), limit)]
+    found = [run.with_absolute_paths(place) for run in islice(list_runs_unlocked(place), limit)]
     if as_json:
         click.echo(json.dumps({"runs": [run.model_dump(mode="json") for run in found]}, indent=2))
     else:

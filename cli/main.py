@@ -1,5 +1,6 @@
 """The `bikecast` command. Each command imports what it needs when it runs, so that look-ups answer at once."""
 
+import gc
 import json
 import os
 import signal
@@ -9,6 +10,8 @@ import click
 
 from ..schemas.errors import InputError
 from . import checks, flows, lookups, operations
+
+GC_THRESHOLD = 100_000  # New objects between collections. Imports make a million, and Python's default is 700.
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -29,6 +32,7 @@ def main() -> None:
     """Exit 0: done. 2: the input or the settings are at fault. 1: anything else."""
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # Jobs are spread over the cores, each on one thread.
         os.environ.setdefault(name, "1")
+    gc.set_threshold(GC_THRESHOLD)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         code = bikecast(standalone_mode=False) or 0

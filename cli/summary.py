@@ -17,13 +17,13 @@ CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def finish(workspace: Workspace, run: RunRecord, as_json: bool) -> int:
     """Print a run's outcome, and give the exit code."""
     if as_json:
-        click.echo(run.anchored(workspace).model_dump_json(indent=2))
+        click.echo(run.with_absolute_paths(workspace).model_dump_json(indent=2))
     if run.state != "Completed":
         details = "" if run.bad_input else f"\nThe run {run.state.lower()}. `bikecast logs {run.run_id[:8]}` has more."
         say(f"{run.error}{details}", err=True)
         return 2 if run.bad_input else 1
     if not as_json:
-        _summarize(workspace, run.anchored(workspace))
+        _summarize(workspace, run.with_absolute_paths(workspace))
     return 0
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ..runtime.server import find_served, has_own_server, progress
+from ..runtime.server import find_served, progress, user_has_server
 from ..schemas.errors import InputError
 from ..store.runs import find_run, mark_crashed
 from ..store.workspace import Workspace
@@ -17,9 +17,9 @@ from .summary import finish, say
 def trigger_run(workspace: Workspace, deployment: str, parameters: dict[str, Any], as_json: bool) -> int:
     show_progress(not as_json)
     server = None
-    if not has_own_server() and not (server := find_served(workspace)):
+    if not user_has_server() and not (server := find_served(workspace)):
         raise InputError(f"No server is running for {workspace.root}. Start one with `bikecast serve`.")
-    from ..runtime.api import connect
+    from ..runtime.client import connect
     from ..runtime.deployments import follow_run, start_run
 
     def show(time: datetime, task: str, message: str) -> None:

@@ -1,4 +1,4 @@
-"""The flows, which are also the Python API. Each takes any setting as a keyword, and returns the run's record."""
+"""The flows, which only wire tasks. Called from Python, each takes any setting as a keyword and returns its record."""
 
 from ..runtime.defaults import keep_private
 

@@ -1,29 +1,34 @@
 """ingest -> repair -> features -> target -> tune -> replay -> report"""
 
+from ..forecasting.models.recipes import choose_weather
+from ..forecasting.requests import find_origin
 from ..runtime.entry import flow
+from ..runtime.options import RunOptions
+from ..runtime.outcome import keep_report, record_training, write_out
 from ..runtime.session import open_run
-from ..schemas.settings import BacktestSettings, ModelSettings, TrainingSettings
+from ..store.results import Trained
 from ..store.runs import RunRecord
+from ..tasks.cut import cut
+from ..tasks.features import make_features
+from ..tasks.ingest import ingest
+from ..tasks.repair import repair
 from ..tasks.replay import replay
 from ..tasks.report import report
-from ..tasks.shared import outcome
-from ..tasks.shared.options import resolve_time
-from ..tasks.shared.out import check_out
-from ..tasks.shared.results import Subject, Training
+from ..tasks.target import make_target
 from ..tasks.tune import tune
+from ..tasks.weather import add_weather
 from . import parameters as p
-from .steps import add_weather, cut_at, prepare, read_files
 
 
 @flow
 def backtest(
-    history: p.History = None,
+    history: p.HistoryFiles = None,
     origins: p.Origins = None,
     step_days: p.StepDays = None,
     gap_days: p.GapDays = None,
     horizon: p.Horizon = None,
-    recipe: p.Recipe = None,
-    search: p.Search = None,
+    recipe: p.RecipeChoice = None,
+    search: p.SearchChoice = None,
     as_of: p.AsOf = None,
     out: p.Out = None,
     config: p.Config = None,
@@ -31,22 +36,19 @@ def backtest(
 ) -> RunRecord:
     """Replay past forecasts, each from the counts before it, and score them. Nothing is published."""
     given = {"origins": origins, "step_days": step_days, "gap_days": gap_days, "recipe": recipe, "search": search}
-    with open_run(config, settings, False, as_of, history=history, horizon=horizon, **given) as run:
-        time, out = resolve_time(as_of), check_out(out, run.settings)
-        model, plan = run.settings.part(ModelSettings), run.settings.part(BacktestSettings)
-        ingested = cut_at(add_weather(run, read_files(run)), time)
-        prepared = prepare(ingested, run.settings.part(TrainingSettings))
-        tuned = tune(prepared.features, prepared.target, model, plan)
-        validated = replay(prepared.features, prepared.target, model, tuned.params, plan)
+    with open_run(config, settings, RunOptions(False, as_of, out), history=history, horizon=horizon, **given) as run:
+        ingested = ingest(run.settings.history, run.settings)
+        ingested = add_weather(ingested, run.settings.weather, run.settings)
+        ingested = cut(ingested, find_origin(run.as_of, ingested))
+        repaired = repair(ingested.counts, ingested.weather, ingested.unreadable, run.settings)
+        weather = choose_weather(run.settings.recipe, ingested.weather, repaired.clean_weather)
+        features = make_features(weather, ingested.span, run.settings)
+        target = make_target(repaired.clean_counts)
+        tuned = tune(features, target, run.settings, backtest=run.settings)
+        validated = replay(features, target, run.settings, tuned.params, backtest=run.settings)
 
-        outcome.record_repairs(run, prepared.repaired)
-        outcome.record_validation(run, validated, tuned.params)
-        counts, stations = prepared.repaired.clean_counts, ingested.stations
-        subject = Subject(
-            model.recipe, tuned.params, validated.metrics, counts, stations, ingested.warnings, ingested.credit
-        )
-        training = Training(prepared.repaired, ingested.quarantine, validated, tuned.trials)
-        outcome.keep_report(run, report("backtest", subject, training, None))
-        if out:
-            outcome.deliver(run, out, run.shelf.read(validated.backtest))
+        trained = Trained(ingested, repaired, target, run.settings.recipe, tuned, validated)
+        record_training(run, trained)
+        keep_report(run, report("backtest", trained, None))
+        write_out(run, validated.backtest)
     return run.result

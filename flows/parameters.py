@@ -7,10 +7,12 @@ from pydantic import Field
 
 from ..schemas import settings
 
-History = Annotated[list[Path] | None, Field(description="Files, folders or globs of counts or trips.")]
-Future = Annotated[Path | None, Field(description="A file whose rows are the hours to forecast, with their weather.")]
-Recipe = Annotated[settings.Recipe | None, Field(description="The model: auto, or a reference forest.")]
-Search = Annotated[settings.Search | None, Field(description="How to tune the model's settings.")]
+HistoryFiles = Annotated[list[Path] | None, Field(description="Files, folders or globs of counts or trips.")]
+FutureFile = Annotated[
+    Path | None, Field(description="A file whose rows are the hours to forecast, with their weather.")
+]
+RecipeChoice = Annotated[settings.RecipeName | None, Field(description="The model: auto, or a reference forest.")]
+SearchChoice = Annotated[settings.SearchMethod | None, Field(description="How to tune the model's settings.")]
 AsOf = Annotated[str | None, Field(description="`now`, or a time such as 2024-05-06T07:00. Later counts are not used.")]
 Horizon = Annotated[int | None, Field(description="The hours to forecast.")]
 Publish = Annotated[bool, Field(description="Off: a trial, which leaves the champion and the published forecast.")]

@@ -1,67 +1,42 @@
-"""ingest -> request -> repair -> features -> target -> screen -> score -> predict -> publish -> report"""
+"""ingest -> merge -> request -> repair -> features -> target -> screen -> score -> predict -> publish -> report"""
 
 from dataclasses import replace
-from datetime import datetime
 
+from ..forecasting.models.recipes import choose_weather
+from ..forecasting.monitoring.findings import list_findings
+from ..forecasting.requests import find_horizon_end, find_origin
 from ..runtime.entry import flow
+from ..runtime.options import RunOptions
+from ..runtime.outcome import keep_report, record_findings, write_out
 from ..runtime.run import Run
 from ..runtime.session import open_run
-from ..schemas.errors import InputError
-from ..schemas.settings import TrainingSettings
-from ..store.models import Recent, Version, locate_recent, read_champion, read_recent
+from ..store.champion import find_refit_reason, has_new_counts, has_seen_later_counts, require_champion
+from ..store.models import Version, keep_recent, read_recent
+from ..store.results import Forecasted, Ingested, Trained
 from ..store.runs import RunRecord
+from ..store.scoring import list_to_score
+from ..tasks.cut import cut
+from ..tasks.features import make_features
 from ..tasks.fit import fit
+from ..tasks.ingest import ingest
 from ..tasks.merge import merge
-from ..tasks.plan import plan
 from ..tasks.predict import predict as predict_rows
 from ..tasks.publish import publish as publish_forecast
+from ..tasks.recall import recall_history, recall_model
+from ..tasks.repair import repair
 from ..tasks.report import report
-from ..tasks.resume import resume
+from ..tasks.request import request
 from ..tasks.score import score
 from ..tasks.screen import screen
-from ..tasks.shared import live, outcome
-from ..tasks.shared.options import find_origin, inherit, resolve_time
-from ..tasks.shared.out import check_format, check_out
-from ..tasks.shared.results import Ingested, Planned, Predicted, Subject
+from ..tasks.target import make_target
+from ..tasks.weather import add_weather
 from . import parameters as p
-from .steps import add_weather, cut_at, prepare, read_files, restore
-
-
-def plan_forecast(run: Run, history: Ingested, as_of: datetime | None, exact: bool) -> Planned:
-    future = (run.settings.future,) if run.settings.future else ()
-    return plan(history, future, find_origin(as_of, history), run.settings.part(TrainingSettings), exact)
-
-
-def forecast(run: Run, champion: Version, history: Ingested, planned: Planned) -> tuple[Predicted, Subject]:
-    model = champion.model
-    settings = run.settings.part(TrainingSettings).model_copy(update={"recipe": model.settings.recipe})
-    prepared = prepare(history, settings, planned, trained_from=model.history.start)
-    features, target, screened = prepared.features, prepared.target, None
-    if model.history.ends_after(history):
-        run.log("the champion has seen counts from after --as-of, so it is fitted again without them")
-        model = replace(model, file=fit(features, target, settings.recipe, model.params).model)
-    elif model.history.counts.digest != history.counts.digest:
-        screened = screen(model.file, model.history.counts, features, target)
-        target = screened.screened_target
-
-    due = live.list_due(run, champion.lineage, history)
-    scored = score(live.as_issued(due), target, model.scores)
-    flags, attention = outcome.weigh_data(run, champion, history, planned, screened, scored)
-    predicted = predict_rows(
-        model.file, features, target, planned.request, history.stations, scored.health.stretch, flags
-    )
-    if not run.record.trial:
-        live.keep_scores(run, champion.lineage, history, due, scored)
-        entry = outcome.describe_forecast(run, champion, history, planned, predicted, scored.health.stretch, attention)
-        publish_forecast(entry)
-    subject = outcome.describe_subject(run, champion, history, prepared.repaired)
-    return predicted, replace(subject, attention=attention, live=scored.live_scores)
 
 
 @flow
 def predict(
-    history: p.History = None,
-    future: p.Future = None,
+    history: p.HistoryFiles = None,
+    future: p.FutureFile = None,
     as_of: p.AsOf = None,
     horizon: p.Horizon = None,
     publish: p.Publish = True,
@@ -71,19 +46,64 @@ def predict(
     settings: p.Overrides = None,
 ) -> RunRecord:
     """Forecast with the champion. Newer history refreshes its recent level, without retraining."""
-    with open_run(config, settings, publish, as_of, history=history, future=future, horizon=horizon) as run:
-        time, out, kaggle = resolve_time(as_of), check_out(out, run.settings), check_format(format, out)
-        if not (champion := read_champion(run.workspace)):
-            raise InputError(f"There is no model in {run.workspace.root} yet. Run `bikecast train` or `bikecast run`.")
-        run.settings, run.record.version = inherit(run.settings, champion.model.settings), champion.number
-        champion = champion.model_copy(update={"model": restore(run, champion.model)})
-        kept, recent = champion.model.history, read_recent(run.workspace, champion)
-        ingested = merge(kept, recent, read_files(run)) if run.settings.history else resume(recent or kept)
-        ingested = add_weather(run, ingested, time, run.settings.horizon)
-        if run.settings.history and publish:
-            run.changes.write(locate_recent(run.workspace), Recent(version=champion.number, history=ingested.history))
-        ingested = cut_at(ingested, time)
-        predicted, subject = forecast(run, champion, ingested, plan_forecast(run, ingested, time, kaggle))
-        outcome.keep_report(run, report("predict", subject, None, predicted))
-        outcome.deliver_forecast(run, out, predicted, kaggle)
+    options = RunOptions(publish, as_of, out, format, inherit_from_champion=True)
+    with open_run(config, settings, options, history=history, future=future, horizon=horizon) as run:
+        champion = require_champion(run.workspace)
+        run.record.version = champion.number
+        files = ingest(run.settings.history, run.settings) if run.settings.history else None
+        ingested = update_history(run, champion, files)
+        forecasted = forecast(run, champion, ingested, kaggle=bool(format))
+        keep_report(run, report("predict", None, forecasted))
     return run.result
+
+
+def update_history(run: Run, champion: Version, files: Ingested | None) -> Ingested:
+    """Merge new files with the champion's history, or recall the newest that was kept. Add weather, and cut."""
+    kept, recent = champion.model.history, read_recent(run.workspace, champion)
+    history = merge(files, kept, recent) if files else recall_history(recent or kept)
+    history = add_coming_weather(run, history)
+    if files and not run.record.trial:
+        keep_recent(run.workspace, run.changes, champion, history.to_stored())
+    return cut(history, find_origin(run.as_of, history))
+
+
+def add_coming_weather(run: Run, history: Ingested) -> Ingested:
+    until = find_horizon_end(history, run.as_of, run.settings.horizon)
+    return add_weather(history, run.settings.weather, run.settings, run.settings.future, until)
+
+
+def forecast(
+    run: Run, champion: Version, history: Ingested, kaggle: bool, trained: Trained | None = None
+) -> Forecasted:
+    """From the request to publishing. If this run has just `trained` on the history, its tables are not made again."""
+    settings, workspace, history = run.settings, run.workspace, history.with_future_weather()
+    model, check = recall_model(champion.model, find_refit_reason(workspace, champion)), None
+    recipe = model.settings.recipe
+
+    requested = request(history, find_origin(run.as_of, history), settings.horizon, settings, future_only=kaggle)
+    if trained and not history.future:
+        repaired = trained.repaired
+    else:
+        repaired = repair(history.counts, history.weather, history.unreadable, settings)
+    weather = choose_weather(recipe, history.weather, repaired.clean_weather)
+    features = make_features(weather, requested.span, settings, trained_from=model.history.start)
+    target = trained.target if trained else make_target(repaired.clean_counts)
+    if has_seen_later_counts(champion, history):
+        run.log("the champion has seen counts from after --as-of, so it is fitted again without them")
+        model = replace(model, file=fit(features, target, recipe, model.params).model)
+    elif has_new_counts(workspace, champion, history):
+        screened = screen(model, features, target)
+        target, check = screened.target, screened.check
+    scored = score(list_to_score(workspace, champion.lineage, history), target, model.scores)
+    findings = history.findings + list_findings(
+        history, requested.origin, settings.expected_delay_days, check, scored.health.alarm
+    )
+    predicted = predict_rows(
+        model.file, features, target, requested.request, history.stations, findings, scored.health.interval_scale
+    )
+    if not run.record.trial:
+        publish_forecast(predicted, champion, history, requested, scored, findings)
+
+    record_findings(run, findings)
+    write_out(run, predicted.submission if kaggle else predicted.forecast)
+    return Forecasted(history, repaired, model, predicted, findings, scored.live_scores)

@@ -1,65 +1,40 @@
 """ingest -> repair -> features -> target -> tune -> cross-validate -> fit -> gate -> report"""
 
+from ..forecasting.models.recipes import choose_weather
+from ..forecasting.requests import find_origin
 from ..runtime.entry import flow
+from ..runtime.options import RunOptions
+from ..runtime.outcome import keep_report, record_training, write_out
 from ..runtime.run import Run
 from ..runtime.session import open_run
-from ..schemas.settings import ModelSettings, TrainingSettings
-from ..store.memos import fingerprint_code
-from ..store.models import Model, Version, is_whole, read_champion
+from ..store.champion import find_refit_reason, has_new_counts, is_challenged
+from ..store.forecasts import read_live_scores
+from ..store.models import Version, read_champion
+from ..store.results import Ingested, Trained
 from ..store.runs import RunRecord
 from ..tasks.challenge import challenge
 from ..tasks.cross_validate import cross_validate
+from ..tasks.cut import cut
+from ..tasks.features import make_features
 from ..tasks.fit import fit
 from ..tasks.gate import gate
+from ..tasks.ingest import ingest
+from ..tasks.recall import recall_model
 from ..tasks.recognise import recognise
+from ..tasks.repair import repair
 from ..tasks.report import report
 from ..tasks.screen import screen
-from ..tasks.shared import outcome
-from ..tasks.shared.options import resolve_time
-from ..tasks.shared.out import check_out
-from ..tasks.shared.results import Ingested, Training
+from ..tasks.target import make_target
 from ..tasks.tune import tune
+from ..tasks.weather import add_weather
 from . import parameters as p
-from .steps import add_weather, cut_at, prepare, read_files, restore
-
-
-def train_model(run: Run, history: Ingested, force: bool) -> tuple[Version | None, Version, Training]:
-    """The champion so far, the new version, and what the report shows of it."""
-    settings, model = run.settings.part(TrainingSettings), run.settings.part(ModelSettings)
-    champion = read_champion(run.workspace)
-    known = champion.model if champion and is_whole(run.workspace, champion.model.history) else None
-    if known and known.history.counts.digest == history.counts.digest:
-        known = None  # There is nothing new to check.
-    if known and not recognise(known.history.counts, history.counts, force or not run.configured):
-        champion = known = None
-
-    prepared = prepare(history, settings)
-    features, target = prepared.features, prepared.target
-    tuned = tune(features, target, model, None)
-    if champion and champion.model.settings.part(ModelSettings) == model and champion.model.params != tuned.params:
-        tuned = challenge(features, target, model, tuned, champion.model.params)
-    validated = cross_validate(features, target, model, tuned.params)
-    fitted = fit(features, target, model.recipe, tuned.params)
-    screened = known and screen(restore(run, known).file, known.history.counts, features, target)
-    new = Model(
-        fitted.model, fingerprint_code(), tuned.params, settings, history.history, validated.scores, validated.metrics
-    )
-    version = gate(new, history.inputs, champion, screened, force)
-
-    outcome.record_repairs(run, prepared.repaired)
-    outcome.record_validation(run, validated, tuned.params)
-    outcome.record_verdict(run, version)
-    training = Training(
-        prepared.repaired, history.quarantine, validated, tuned.trials, fitted.importance, version.verdict
-    )
-    return champion, version, training
 
 
 @flow
 def train(
-    history: p.History = None,
-    recipe: p.Recipe = None,
-    search: p.Search = None,
+    history: p.HistoryFiles = None,
+    recipe: p.RecipeChoice = None,
+    search: p.SearchChoice = None,
     as_of: p.AsOf = None,
     force: p.Force = False,
     publish: p.Publish = True,
@@ -68,12 +43,41 @@ def train(
     settings: p.Overrides = None,
 ) -> RunRecord:
     """Train a model on the history. It becomes the champion if it passes the gate."""
-    with open_run(config, settings, publish, as_of, history=history, recipe=recipe, search=search) as run:
-        time, out = resolve_time(as_of), check_out(out, run.settings)
-        ingested = cut_at(add_weather(run, read_files(run)), time)
-        _, version, training = train_model(run, ingested, force)
-        subject = outcome.describe_subject(run, version, ingested, training.repaired)
-        outcome.keep_report(run, report("train", subject, training, None))
-        if out:
-            outcome.deliver(run, out, run.shelf.read(training.validated.backtest))
+    options = RunOptions(publish, as_of, out)
+    with open_run(config, settings, options, history=history, recipe=recipe, search=search) as run:
+        ingested = ingest(run.settings.history, run.settings)
+        ingested = add_weather(ingested, run.settings.weather, run.settings)
+        ingested = cut(ingested, find_origin(run.as_of, ingested))
+        trained, _ = train_model(run, ingested, force)
+        keep_report(run, report("train", trained, None))
+        write_out(run, trained.validated.backtest)
     return run.result
+
+
+def train_model(run: Run, history: Ingested, force: bool) -> tuple[Trained, Version]:
+    """From repair to the gate. The tasks under an `if` compare with the champion."""
+    settings, workspace = run.settings, run.workspace
+    champion, check = read_champion(workspace), None
+    if champion and has_new_counts(workspace, champion, history):
+        champion = recognise(champion, history.counts, may_start_afresh=force or not run.configured)
+
+    repaired = repair(history.counts, history.weather, history.unreadable, settings)
+    weather = choose_weather(settings.recipe, history.weather, repaired.clean_weather)
+    features = make_features(weather, history.span, settings)
+    target = make_target(repaired.clean_counts)
+    tuned = tune(features, target, settings)
+    if champion and is_challenged(champion, settings, tuned.params):
+        tuned = challenge(tuned, champion.model.params, features, target, settings)
+    validated = cross_validate(features, target, settings, tuned.params)
+    fitted = fit(features, target, settings.recipe, tuned.params)
+    if champion and has_new_counts(workspace, champion, history):
+        model = recall_model(champion.model, find_refit_reason(workspace, champion))
+        check = screen(model, features, target).check
+    version = gate(history, settings, tuned.params, validated, fitted, champion, check, force)
+
+    live = read_live_scores(workspace, version.lineage)
+    trained = Trained(
+        history, repaired, target, settings.recipe, tuned, validated, fitted.importance, version.verdict, live
+    )
+    record_training(run, trained)
+    return trained, version

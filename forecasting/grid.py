@@ -1,6 +1,6 @@
 """Tables as arrays of local days by slots. A slot is an hour of the wall clock, or the whole day at a daily step.
 
-On this grid the morning peak keeps its slot across a clock change, and a missing hour is a hole, not a shift.
+On this grid the morning peak keeps its slot across a clock change, and a missing hour is NaN and shifts nothing.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ HOURS_A_DAY = 24
 
 
 def find_cells(times: pd.Series, slots: int) -> np.ndarray:
-    """Each time's slot, counted from 1970. The two instants of a repeated autumn hour share one."""
+    """Each time's cell: the number of wall-clock slots since 1970. Both passes of a repeated autumn hour share one."""
     # A panel repeats each time for every station, and converting between zones is slow.
     instants = times.to_numpy(f"datetime64[{times.dt.unit}]")
     starts = np.flatnonzero(np.r_[True, instants[1:] != instants[:-1]][: len(times)])
@@ -24,14 +24,14 @@ def find_cells(times: pd.Series, slots: int) -> np.ndarray:
 
 
 def find_stations(names: pd.Series, stations: list[str]) -> np.ndarray:
-    """Each name's place among `stations`, or -1."""
+    """Each name's index in `stations`, or -1."""
     names = names.astype("category")
     places = pd.Index(stations, dtype=str).get_indexer(names.cat.categories).astype(np.int32)
     return places[names.cat.codes.to_numpy()]
 
 
 def mark_any(marks: np.ndarray, axis: int) -> np.ndarray:
-    """`any` along one axis, with the array type that NumPy's own annotations leave open."""
+    """`any` along one axis, typed as an array: NumPy's annotations also allow a scalar."""
     return np.asarray(marks.any(axis=axis))
 
 
@@ -58,7 +58,7 @@ class Grid:
         return Grid(self.first_day - before, self.days + before + after, self.slots)
 
     def lay_out(self, cells: np.ndarray, columns: np.ndarray | int, width: int, values: np.ndarray) -> np.ndarray:
-        """An array of days by slots by `width`, NaN where no value falls. Values off the grid are dropped."""
+        """Scatter values into an array of days by slots by `width`, NaN elsewhere. Values off the grid are dropped."""
         size = self.days * self.slots
         # One spare row and column catch what falls outside, which is faster than selecting from millions of rows.
         array = np.full((size + 1, width + 1), np.nan, np.float32)
@@ -68,7 +68,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class Panel:
-    """The counts that may be learnt from. One system is a panel of one station, with an empty name."""
+    """The training counts on a grid. A system without stations is a panel of one station with an empty name."""
 
     grid: Grid
     stations: list[str]
@@ -77,7 +77,7 @@ class Panel:
 
 
 def locate_counts(table: pd.DataFrame, slots: int) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The cell and the station's place for each row of Counts or Target, and the stations."""
+    """The cell and the station index of each row of Counts or Target, and the sorted station names."""
     cells = find_cells(table["datetime"], slots)
     if "station" not in table:
         return cells, np.zeros(len(table), np.int32), [""]
@@ -86,12 +86,12 @@ def locate_counts(table: pd.DataFrame, slots: int) -> tuple[np.ndarray, np.ndarr
 
 
 def mark_usable(table: pd.DataFrame) -> np.ndarray:
-    """The rows to learn from. A DEAD flag does not count: it may have been set with later counts in view."""
+    """Mark the rows to train on. A DEAD flag is ignored: it may have been set from later counts, which would leak."""
     return table["flag"].isin([CountFlag.NONE.value, CountFlag.DEAD.value]).to_numpy()
 
 
 def build_panel(table: pd.DataFrame, slots: int, max_days: int | None = None) -> Panel:
-    """With `max_days`, only that many days, up to the last one that has a usable count."""
+    """Put a table's usable counts on a grid. `max_days` keeps only that many days, up to the last usable count."""
     cells, places, stations = locate_counts(table, slots)
     usable = mark_usable(table)
     grid = Grid.around(cells, slots) if len(cells) else Grid(0, 1, slots)

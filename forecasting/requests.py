@@ -1,36 +1,88 @@
-"""Which rows a forecast has."""
+"""Which rows a forecast has, and which counts it may use."""
+
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
 
 from ..schemas.errors import InputError
-from ..schemas.times import DAY, HOUR, midnight, steps
-from .folds import split_at
+from ..schemas.records import Span
+from ..schemas.settings import PeriodSettings
+from ..schemas.times import HOUR, MAX_SPAN_YEARS, align, measure_span, midnight, steps
+from .cleaning.periods import close_periods, mark_reopened
+from .evaluation.folds import cut_before, split_at
 
 
-def floor_to_step(time: pd.Timestamp, on_step: pd.Timestamp, daily: bool) -> pd.Timestamp:
-    """The start of the step that holds `time`, on the grid that `on_step` lies on.
+def find_origin(as_of: datetime | None, history: Span) -> datetime | None:
+    """The start of the history's hour or day that holds `as_of`."""
+    if as_of is None:
+        return None
+    time, end = align(as_of, history.zone), align(history.end, history.zone)
+    return (midnight(time) if history.daily else time - (time - end) % HOUR).to_pydatetime()
 
-    >>> floor_to_step(pd.Timestamp("2024-05-02 14:20"), pd.Timestamp("2024-01-01"), daily=False)
-    Timestamp('2024-05-02 14:00:00')
+
+def find_horizon_end(history: Span, as_of: datetime | None, horizon: int) -> datetime:
+    """Up to when a forecast needs weather."""
+    start = max(align(time, history.zone) for time in (history.end, as_of or history.end))
+    return start.to_pydatetime() + timedelta(hours=horizon)
+
+
+def cut_counts(counts: pd.DataFrame, history: Span, origin: datetime) -> pd.DataFrame:
+    """The counts that a forecast made at `origin` could have had."""
+    before = cut_before(counts, align(origin, history.zone))
+    if before["datetime"].nunique() < 2:
+        raise InputError(
+            f"--as-of {origin:%Y-%m-%d %H:%M} leaves nothing to learn from: the history starts on "
+            f"{history.start:%Y-%m-%d %H:%M}."
+        )
+    return before
+
+
+def build_request(
+    history: Span,
+    stations: pd.DataFrame,
+    future: pd.DataFrame | None,
+    origin: datetime | None,
+    horizon: int,
+    periods: PeriodSettings,
+    future_only: bool = False,
+) -> pd.DataFrame:
+    """The Request: the rows of a `future` file, or else the horizon from `origin` or the history's end.
+
+    A file that stops short of the horizon gets the missing steps too, unless `future_only` asks for its rows alone.
+    The horizon follows the local clock, so a week across a clock change has 167 or 169 hours.
     """
-    return midnight(time) if daily else time - (time - on_step) % HOUR
+    start, counts_end = align(origin or history.end, history.zone), align(history.end, history.zone)
+    request = pd.DataFrame({"datetime": steps(start, split_at(start, horizon).end, history.daily), "closed": False})
+    if future is not None:
+        completed = not future_only and (origin or future["datetime"].min() == start)
+        request = _complete_horizon(future, request) if completed else future
+    request = _add_stations(request, pd.Index(stations["station"]).rename(None))
+    return mark_reopened(close_periods(request, periods), periods, counts_end)
 
 
-def request_horizon(origin: pd.Timestamp, horizon_hours: int, daily: bool) -> pd.DataFrame:
-    """Every step of the horizon. It follows the local clock, so a week across a clock change has 167 or 169 hours."""
-    return pd.DataFrame({"datetime": steps(origin, split_at(origin, horizon_hours).end, daily), "closed": False})
+def extend_span(history: Span, request: pd.DataFrame) -> Span:
+    """The span of the history and the request together, which the features must cover."""
+    rows = measure_span(request["datetime"], history.daily)
+    start, end = (align(time, history.zone).to_pydatetime() for time in (history.start, history.end))
+    span = Span(min(start, rows.start), max(end, rows.end), history.zone, history.daily)
+    if span.end.year - span.start.year > MAX_SPAN_YEARS:
+        raise InputError(
+            f"The rows to forecast, from {rows.start:%Y-%m-%d} to {rows.end:%Y-%m-%d}, and the history span more than "
+            f"{MAX_SPAN_YEARS} years. Look at the dates in --as-of or the future file."
+        )
+    return span
 
 
-def complete_horizon(request: pd.DataFrame, horizon: pd.DataFrame) -> pd.DataFrame:
+def _complete_horizon(request: pd.DataFrame, horizon: pd.DataFrame) -> pd.DataFrame:
     """A future file's rows, then the steps of the horizon that lie past its end."""
     tail = horizon[horizon["datetime"] > request["datetime"].max()]
     if "station" in request:
-        tail = for_stations(tail, pd.Index(request["station"].unique()).astype(str)).astype(request.dtypes.to_dict())
+        tail = _add_stations(tail, pd.Index(request["station"].unique()).astype(str)).astype(request.dtypes.to_dict())
     return pd.concat([request, tail], ignore_index=True)
 
 
-def for_stations(request: pd.DataFrame, stations: pd.Index) -> pd.DataFrame:
+def _add_stations(request: pd.DataFrame, stations: pd.Index) -> pd.DataFrame:
     """The request with a row for each station, unless it names its own. No station means one system."""
     if "station" in request:
         if stations.empty:
@@ -42,13 +94,3 @@ def for_stations(request: pd.DataFrame, stations: pd.Index) -> pd.DataFrame:
     codes = np.tile(np.arange(len(stations)), len(request))
     rows.insert(1, "station", pd.Series(pd.Categorical.from_codes(codes, stations)))
     return rows
-
-
-def end_of_request(request: pd.DataFrame, daily: bool) -> pd.Timestamp:
-    last = request["datetime"].max()
-    return midnight(last, 1) if daily else last + HOUR
-
-
-def measure_delay(counts_end: pd.Timestamp, origin: pd.Timestamp) -> float:
-    """In days."""
-    return (origin - counts_end) / DAY

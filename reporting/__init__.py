@@ -1,1 +1,1 @@
-"""Tables in, charts and HTML out."""
+"""Build the HTML reports, with their charts, from a run's tables."""

@@ -1,4 +1,4 @@
-"""Scores, beside the baseline's: of the validation folds, and of published forecasts."""
+"""Charts and tables of the model's scores against the baseline's, for validation folds and published forecasts."""
 
 from collections.abc import Callable, Iterator
 
@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from .blocks import Block, Cell, Chart, Table, make_table
+from .blocks import Block, Cell, Chart, TableBlock, make_table
 from .canvas import TICK_GAPS, finish_chart, start_at_zero, start_chart
-from .history import History
-from .marks import BLUE, GREY, ORANGE, PURPLE, draw_dots, draw_guide, draw_line, label_hours, label_places
+from .history import SystemCounts
+from .marks import BLUE, GREY, ORANGE, PURPLE, draw_dots, draw_guide, draw_line, label_hours, label_positions
 from .wording import (
     METRIC_NAMES,
     say_change,
@@ -26,9 +26,9 @@ from .wording import (
 
 BASELINE = "last-week"
 BASELINE_LABEL = "Repeating last week"
-MAX_FOLDS = 24  # Rows of the table. The charts have all folds.
+MAX_FOLDS = 24  # The most folds that the metrics table lists. The charts show all folds.
 MAX_DOTTED = 31  # A line with more points is clearer without dots.
-TAIL_PERCENT = 10  # What should fall on each side of the interval.
+TAIL_PERCENT = 10  # The share of counts that should fall on each side of the 80% interval.
 
 
 def split_scores(scores: pd.DataFrame, by: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -37,7 +37,7 @@ def split_scores(scores: pd.DataFrame, by: str) -> tuple[pd.DataFrame, pd.DataFr
     return chosen[chosen["model"] != BASELINE], chosen[chosen["model"] == BASELINE]
 
 
-def describe_scores(scores: pd.DataFrame, history: History) -> str:
+def describe_scores(scores: pd.DataFrame, history: SystemCounts) -> str:
     model, baseline = split_scores(scores, "all")
     if model.empty:
         return ""
@@ -51,13 +51,13 @@ def describe_scores(scores: pd.DataFrame, history: History) -> str:
     return sentence
 
 
-def label_rows(history: History) -> str:
-    """The unit of one scored row."""
+def label_rows(history: SystemCounts) -> str:
+    """The unit of a scored row's count, such as "rides an hour at a station"."""
     return history.unit + (" at a station" if history.is_panel else "")
 
 
-def show_scores(scores: pd.DataFrame, history: History) -> Iterator[Block]:
-    """Whichever charts the groupings of a Scores table allow."""
+def show_scores(scores: pd.DataFrame, history: SystemCounts) -> Iterator[Block]:
+    """The metrics table and the error charts, for each grouping that the Scores table has."""
     groupings = set(scores.loc[scores["model"] != BASELINE, "by"])
     if "all" in groupings:
         yield _tabulate_metrics(scores)
@@ -73,13 +73,13 @@ def show_scores(scores: pd.DataFrame, history: History) -> Iterator[Block]:
 
 
 def _sort_groups(scores: pd.DataFrame, by: str, parse: Callable[[str], object]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The model's scores in the order of their groups' values, and the baseline's in line with them."""
+    """The model's scores sorted by group, and the baseline's aligned to the same index."""
     model, baseline = (part.set_axis(part.index.map(parse)) for part in split_scores(scores, by))
     model = model.sort_index()
     return model, baseline.reindex(model.index)
 
 
-def _tabulate_metrics(scores: pd.DataFrame) -> Table:
+def _tabulate_metrics(scores: pd.DataFrame) -> TableBlock:
     folds, fold_baseline = _sort_groups(scores, "fold", pd.Timestamp)
     pooled, pooled_baseline = split_scores(scores, "all")
     latest = folds.tail(MAX_FOLDS)
@@ -114,8 +114,8 @@ def _draw_series(axes: Axes, places: np.ndarray, values: pd.Series, colour: str,
             draw_dots(axes, places[known], values[known], colour)
 
 
-def _draw_errors(x: str, places: np.ndarray, model: pd.DataFrame, baseline: pd.DataFrame, history: History) -> Axes:
-    axes = start_chart(x, f"Mean absolute error ({label_rows(history)})")
+def _draw_errors(x: str, places: np.ndarray, model: pd.DataFrame, baseline: pd.DataFrame, unit: str) -> Axes:
+    axes = start_chart(x, f"Mean absolute error ({unit})")
     _draw_series(axes, places, baseline["mae"], GREY, BASELINE_LABEL)
     _draw_series(axes, places, model["mae"], BLUE, "Model")
     start_at_zero(axes)
@@ -124,11 +124,11 @@ def _draw_errors(x: str, places: np.ndarray, model: pd.DataFrame, baseline: pd.D
 
 def _label_folds(axes: Axes, folds: pd.DataFrame) -> None:
     axes.set_xlabel(f"First day of the fold, {say_span(folds.index[0], folds.index[-1])}")
-    label_places(axes, [say_short_date(origin) for origin in folds.index])
+    label_positions(axes, [say_short_date(origin) for origin in folds.index])
 
 
-def _chart_folds(model: pd.DataFrame, baseline: pd.DataFrame, history: History) -> Chart:
-    axes = _draw_errors("", np.arange(len(model)), model, baseline, history)
+def _chart_folds(model: pd.DataFrame, baseline: pd.DataFrame, history: SystemCounts) -> Chart:
+    axes = _draw_errors("", np.arange(len(model)), model, baseline, label_rows(history))
     _label_folds(axes, model)
     compared = int(baseline["mae"].notna().sum())
     if not compared:
@@ -149,15 +149,15 @@ def _chart_coverage(folds: pd.DataFrame) -> Chart:
     return finish_chart(axes, f"The 80% interval held {say_share(float(1 - below - above))} of the counts")
 
 
-def _chart_hours(model: pd.DataFrame, baseline: pd.DataFrame, history: History) -> Chart:
-    axes = _draw_errors("Hour of the day", model.index.to_numpy(), model, baseline, history)
+def _chart_hours(model: pd.DataFrame, baseline: pd.DataFrame, history: SystemCounts) -> Chart:
+    axes = _draw_errors("Hour of the day", model.index.to_numpy(), model, baseline, label_rows(history))
     label_hours(axes)
     worst = model["mae"].idxmax()
     return finish_chart(axes, f"The error is largest at {worst:02}:00, at {say_number(model['mae'].max())} rides")
 
 
-def _chart_lead_days(model: pd.DataFrame, baseline: pd.DataFrame, history: History) -> Chart:
-    axes = _draw_errors("Days ahead", model.index.to_numpy(), model, baseline, history)
+def _chart_lead_days(model: pd.DataFrame, baseline: pd.DataFrame, history: SystemCounts) -> Chart:
+    axes = _draw_errors("Days ahead", model.index.to_numpy(), model, baseline, label_rows(history))
     axes.xaxis.set_major_locator(MaxNLocator(TICK_GAPS + 1, integer=True, min_n_ticks=1))
     errors = model["mae"]
     title = f"The error is {say_number(errors.iloc[0])} rides on day {errors.index[0]}"

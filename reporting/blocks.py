@@ -1,4 +1,4 @@
-"""The pieces of a page. They hold plain text and numbers, never markup, so the templates escape all of it."""
+"""The parts of a page. They hold plain text and numbers, never markup, so the templates can escape everything."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ Tone = Literal["plain", "good", "warning"]
 
 
 @dataclass(frozen=True)
-class Shape:
+class SvgPath:
     """The `d` and `style` of an SVG path."""
 
     outline: str
@@ -30,7 +30,7 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Key:
+class LegendEntry:
     """An entry of a legend."""
 
     label: str
@@ -45,10 +45,10 @@ class Chart:
     note: str
     size: Size
     height: Literal["usual", "tall", "rows", "square"]
-    shapes: tuple[Shape, ...]
+    shapes: tuple[SvgPath, ...]
     x: Scale
     y: Scale
-    legend: tuple[Key, ...]
+    legend: tuple[LegendEntry, ...]
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     kind: ClassVar = "table"
     title: str
     note: str
@@ -68,12 +68,12 @@ class Table:
     rows: tuple[tuple[Cell, ...], ...]
 
 
-Block = Chart | Table
+Block = Chart | TableBlock
 
 
 @dataclass(frozen=True)
 class Fact:
-    """A figure to read at a glance."""
+    """A headline figure, shown in a card at the top of the page."""
 
     label: str
     value: str
@@ -90,7 +90,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Page:
-    """The first screen runs from `title` to `opening`; the sections follow it."""
+    """A whole report. The fields from `title` to `opening` fill the first screen, and the sections follow."""
 
     title: str
     subtitle: str
@@ -107,11 +107,11 @@ def make_table(
     numbers: Mapping[str, Iterable[str | Cell]] | None = None,
     note: str = "",
     size: Size = "half",
-) -> Table:
-    """A table of columns by their headers: `texts` aligned left, then `numbers` aligned right."""
+) -> TableBlock:
+    """Build a table from columns keyed by header: `texts` aligned left, then `numbers` aligned right."""
     columns = [*texts.items(), *(numbers or {}).items()]
     rows = zip(*(cells for _, cells in columns), strict=True)
-    return Table(
+    return TableBlock(
         title,
         note,
         size,

@@ -1,4 +1,4 @@
-"""From matplotlib axes to a Chart.
+"""Convert matplotlib axes to a Chart: SVG paths, ticks and a legend.
 
 matplotlib scales the data, chooses the ticks and draws the marks; the browser sets all text. The marks can then
 stretch to any width while the text keeps its size, a name in any script finds a font, and `$x$` is not read as a
@@ -20,12 +20,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from .blocks import Chart, Key, Scale, Shape, Size, Tick
+from .blocks import Chart, LegendEntry, Scale, Size, SvgPath, Tick
 
-SIDE = 4000  # Of the square that marks are drawn on, in points. Whole points are then finer than any screen's pixels.
+SIDE = 4000  # The drawing area's width and height, in points. Rounding to whole points is then finer than a pixel.
 SIDE_INCHES = SIDE / 72
 TICK_STEPS = (1, 2, 5, 10)
-TICK_GAPS = 6  # At most, so that a phone has room for the labels.
+TICK_GAPS = 6  # The most intervals between ticks, so that a phone has room for the labels.
 DECIMAL = re.compile(r"-?\d+\.\d+")
 
 
@@ -42,7 +42,7 @@ def start_chart(x: str, y: str) -> Axes:
 
 
 def start_at_zero(axes: Axes) -> None:
-    """Let the vertical axis rise from zero, even where all values are zero. Call it after drawing."""
+    """Start the y axis at zero, also when all values are zero. Call it after drawing."""
     axes.set_ylim(0, 1.06 * axes.dataLim.y1 if axes.dataLim.y1 > 0 else 1)
 
 
@@ -54,10 +54,10 @@ def finish_chart(
     height: Literal["usual", "tall", "rows", "square"] = "usual",
 ) -> Chart:
     handles, labels = axes.get_legend_handles_labels()
-    legend = {label: _read_key(label, handle) for handle, label in zip(handles, labels, strict=True)}
+    legend = {label: _read_legend_entry(label, handle) for handle, label in zip(handles, labels, strict=True)}
     x = _read_scale(axes.xaxis, *axes.get_xlim())
     y = _read_scale(axes.yaxis, *axes.get_ylim())
-    return Chart(title, note, size, height, _read_shapes(axes), x, y, tuple(legend.values()))
+    return Chart(title, note, size, height, _read_paths(axes), x, y, tuple(legend.values()))
 
 
 def _label_number(value: float, _: int | None) -> str:
@@ -80,24 +80,24 @@ def _read_scale(axis: Axis, start: float, end: float) -> Scale:
     return Scale(axis.get_label_text(), tuple(ticks))
 
 
-def _read_key(label: str, handle: Artist) -> Key:
+def _read_legend_entry(label: str, handle: Artist) -> LegendEntry:
     if isinstance(handle, Line2D):
-        return Key(label, "line", to_hex(handle.get_color()))
+        return LegendEntry(label, "line", to_hex(handle.get_color()))
     assert isinstance(handle, Patch)
     if handle.get_fill():
-        return Key(label, "area", to_hex(handle.get_facecolor(), keep_alpha=True))
-    return Key(label, "dot", to_hex(handle.get_edgecolor()))
+        return LegendEntry(label, "area", to_hex(handle.get_facecolor(), keep_alpha=True))
+    return LegendEntry(label, "dot", to_hex(handle.get_edgecolor()))
 
 
-def _read_shapes(axes: Axes) -> tuple[Shape, ...]:
-    """The paths alone: the rest of matplotlib's SVG is a date and random ids, which would differ from run to run."""
+def _read_paths(axes: Axes) -> tuple[SvgPath, ...]:
+    """Extract the SVG paths. The rest of matplotlib's SVG holds a date and random ids, which differ between runs."""
     svg = io.StringIO()
     FigureCanvasSVG(axes.get_figure(root=True)).print_svg(svg)
     return tuple(
-        Shape(" ".join(DECIMAL.sub(_round_match, path.get("d", "")).split()), path.get("style", ""))
+        SvgPath(" ".join(_round_decimals(path.get("d", "")).split()), path.get("style", ""))
         for path in ElementTree.fromstring(svg.getvalue()).iterfind(".//{*}path")
     )
 
 
-def _round_match(match: re.Match[str]) -> str:
-    return str(round(float(match[0])))
+def _round_decimals(text: str) -> str:
+    return DECIMAL.sub(lambda match: str(round(float(match[0]))), text)

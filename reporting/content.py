@@ -1,4 +1,4 @@
-"""What a report is made from. A part that is None, or a table with no rows, drops its charts and nothing else."""
+"""The inputs of a report. If a part is None or a table is empty, only the charts that need it are left out."""
 
 from dataclasses import dataclass
 
@@ -42,11 +42,11 @@ class ForecastReport:
     stations: pd.DataFrame  # Stations
     metrics: Metrics | None = None
     verdict: Verdict | None = None
-    attention: tuple[str, ...] = ()  # What needs a person, a sentence each.
+    attention: tuple[str, ...] = ()  # Problems that a person should look at, one sentence each.
     coming: Coming | None = None
     data: Data | None = None
     validation: Validation | None = None
-    credit: str = ""  # What the weather's licence asks to be shown beside it.
+    credit: str = ""  # The attribution that the weather data's licence requires.
     live: pd.DataFrame | None = None  # Scores of published forecasts: all, and by lead_day.
 
 

@@ -1,4 +1,4 @@
-"""Histograms, for the history and for a study's table alike."""
+"""Histograms, used by both the forecast report and the study report."""
 
 import numpy as np
 import pandas as pd
@@ -9,15 +9,15 @@ from .marks import MID_BLUE, draw_histogram
 from .wording import UNDEFINED, say_count, say_number, say_share
 
 BINS = 30
-FINEST = 1e-9  # Of the largest value. Smaller differences are rounding, and would give bins of no width.
-MIDDLE = (0.1, 0.9)
-MOSTLY = 0.5  # Where one value has this share of a column, it says more than a range does.
+MIN_RESOLUTION = 1e-9  # As a share of the largest value. Smaller differences are rounding, and give zero-width bins.
+CENTRAL_80 = (0.1, 0.9)
+DOMINANT_SHARE = 0.5  # If one value has this share of a column, the title names it instead of a range.
 
 
 def choose_edges(values: np.ndarray) -> np.ndarray:
-    """Bins that each hold equally many of the values that a coarse instrument or a count can give.
+    """Bin edges whose width is a multiple of the data's resolution, such as 1 for counts.
 
-    Other bins would show a comb that is not in the data.
+    Otherwise some bins would span more possible values than others, and show spikes that are not in the data.
 
     >>> choose_edges(np.array([0.0, 1.0, 3.0])).tolist()
     [-0.5, 0.5, 1.5, 2.5, 3.5]
@@ -25,13 +25,13 @@ def choose_edges(values: np.ndarray) -> np.ndarray:
     distinct = np.unique(values)
     span = distinct[-1] - distinct[0]
     usual_gap = np.quantile(np.diff(distinct), 0.5, method="lower") if span else 1.0
-    resolution = max(usual_gap, FINEST * np.abs(distinct).max())
+    resolution = max(usual_gap, MIN_RESOLUTION * np.abs(distinct).max())
     width = resolution * max(1, np.ceil(span / BINS / resolution))
     return distinct[0] - resolution / 2 + width * np.arange(int((span + resolution / 2) / width) + 2)
 
 
 def chart_distribution(values: pd.Series, name: str, unit: str, row: str, size: Size = "small") -> Chart:
-    """A histogram of a column that has a number. `row` says what one value stands for."""
+    """A histogram of a column with at least one number. `row` is the noun for one value, such as "hour"."""
     known = values.dropna().astype(float)
     axes = start_chart(unit, f"{row.capitalize()}s")
     draw_histogram(axes, known.to_numpy(), choose_edges(known.to_numpy()), MID_BLUE)
@@ -47,9 +47,9 @@ def _say_usual(values: pd.Series, row: str) -> str:
     share = (values == median).mean()
     if share == 1:
         return f"always {say_number(median)}"
-    if share >= MOSTLY:
+    if share >= DOMINANT_SHARE:
         return f"{say_number(median)} in {say_share(np.floor(100 * share) / 100)} of {row}s"
-    low, high = values.quantile(list(MIDDLE))
+    low, high = values.quantile(list(CENTRAL_80))
     return f"mostly {say_number(low)} to {say_number(high)}"
 
 

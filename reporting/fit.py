@@ -1,29 +1,29 @@
-"""Predictions against what happened, for forecasts and studies alike."""
+"""Charts of predicted against actual values, used by both the forecast report and the study report."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from .blocks import Block, Chart, Table, make_table
+from .blocks import Block, Chart, TableBlock, make_table
 from .canvas import finish_chart, start_at_zero, start_chart
-from .distributions import MIDDLE, choose_edges
-from .marks import BLUE, GREY, MID_BLUE, draw_cloud, draw_guide, draw_histogram, draw_ranking
+from .distributions import CENTRAL_80, choose_edges
+from .marks import BLUE, GREY, MID_BLUE, draw_guide, draw_histogram, draw_ranking, draw_scatter
 from .wording import say_count, say_number, say_share, say_shown
 
 MAX_CLASSES = 12
-RESIDUAL_RANGE = (0.005, 0.995)  # A few far misses would squeeze the rest into one bar.
+RESIDUAL_RANGE = (0.005, 0.995)  # The quantiles shown. A few outliers would squeeze the rest into one bar.
 
 
 def chart_regression(actual: pd.Series, predicted: pd.Series, unit: str, row: str) -> Iterator[Chart]:
-    """`unit` is what the values measure, and `row` what one of them stands for."""
+    """Diagnostic charts of a regression. `unit` is the values' unit, and `row` the noun for one value."""
     if actual.empty:
         return
-    truth, guess = actual.to_numpy(float), predicted.to_numpy(float)
-    yield _chart_agreement(truth, guess, unit)
-    yield _chart_both_distributions(truth, guess, unit, row)
-    yield _chart_residuals(truth - guess, guess, unit)
-    yield _chart_residual_distribution(truth - guess, unit, row)
+    observed, fitted = actual.to_numpy(float), predicted.to_numpy(float)
+    yield _chart_predicted_vs_actual(observed, fitted, unit)
+    yield _chart_both_distributions(observed, fitted, unit, row)
+    yield _chart_residuals(observed - fitted, fitted, unit)
+    yield _chart_residual_distribution(observed - fitted, unit, row)
 
 
 def show_classification(actual: pd.Series, predicted: pd.Series, target: str) -> Iterator[Block]:
@@ -37,17 +37,17 @@ def show_classification(actual: pd.Series, predicted: pd.Series, target: str) ->
 
 
 def name_classes(values: pd.Series) -> pd.Series:
-    """Classes as text. A column with a missing cell holds its whole numbers as floats, and 1.0 is the class 1."""
+    """Class labels as text. A column with a missing cell stores integers as floats, so 1.0 is written as "1"."""
     return values.map(lambda value: f"{value:.15g}" if isinstance(value, float) else str(value))
 
 
-def _chart_agreement(actual: np.ndarray, predicted: np.ndarray, unit: str) -> Chart:
+def _chart_predicted_vs_actual(actual: np.ndarray, predicted: np.ndarray, unit: str) -> Chart:
     axes = start_chart(f"Actual ({unit})", f"Predicted ({unit})")
-    draw_cloud(axes, actual, predicted)
+    draw_scatter(axes, actual, predicted)
     ends = [min(axes.dataLim.min), max(axes.dataLim.max)]
     draw_guide(axes, ends, ends, "A perfect prediction")
-    miss = say_number(float(np.median(np.abs(actual - predicted))))
-    return finish_chart(axes, f"Half of the predictions are within {miss} of the actual value")
+    median_error = say_number(float(np.median(np.abs(actual - predicted))))
+    return finish_chart(axes, f"Half of the predictions are within {median_error} of the actual value")
 
 
 def _chart_both_distributions(actual: np.ndarray, predicted: np.ndarray, unit: str, row: str) -> Chart:
@@ -64,14 +64,14 @@ def _chart_both_distributions(actual: np.ndarray, predicted: np.ndarray, unit: s
 
 def _chart_residuals(residuals: np.ndarray, predicted: np.ndarray, unit: str) -> Chart:
     axes = start_chart(f"Predicted ({unit})", f"Actual less predicted ({unit})")
-    draw_cloud(axes, predicted, residuals)
+    draw_scatter(axes, predicted, residuals)
     draw_guide(axes, list(axes.dataLim.intervalx), [0, 0])
     too_low, too_high = (say_share(float(side.mean())) for side in (residuals > 0, residuals < 0))
     return finish_chart(axes, f"{too_low} of the predictions are too low, and {too_high} too high")
 
 
 def _chart_residual_distribution(residuals: np.ndarray, unit: str, row: str) -> Chart:
-    lowest, low, high, highest = np.quantile(residuals, sorted([*RESIDUAL_RANGE, *MIDDLE]), method="nearest")
+    lowest, low, high, highest = np.quantile(residuals, sorted([*RESIDUAL_RANGE, *CENTRAL_80]), method="nearest")
     shown = residuals[(residuals >= lowest) & (residuals <= highest)]
     axes = start_chart(f"Actual less predicted ({unit})", f"{row.capitalize()}s")
     draw_histogram(axes, shown, choose_edges(shown), MID_BLUE)
@@ -90,7 +90,7 @@ def _chart_recall(actual: pd.Series, predicted: pd.Series, classes: list[str], t
     return finish_chart(axes, title, note, height="rows")
 
 
-def _tabulate_confusion(actual: pd.Series, predicted: pd.Series, classes: list[str], note: str) -> Table:
+def _tabulate_confusion(actual: pd.Series, predicted: pd.Series, classes: list[str], note: str) -> TableBlock:
     confusion = pd.crosstab(actual, predicted).reindex(index=classes, columns=classes, fill_value=0)
     return make_table(
         f"The prediction is right for {(actual == predicted).sum():,} of {say_count(len(actual), 'row')}",

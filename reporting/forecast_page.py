@@ -1,4 +1,4 @@
-"""What the report of a run, a training, a prediction or a backtest holds, and in which order."""
+"""Lay out the report of `run`, `train`, `predict` and `backtest`: its sections and their order."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from .content import Data, ForecastReport, Validation
 from .demand import chart_count_distributions, chart_demand
 from .fit import chart_regression
 from .headline import list_attention, list_facts
-from .history import History, sum_counts
+from .history import SystemCounts, sum_counts
 from .quality import describe_input, show_quality
 from .stations import show_stations
 from .timeline import Window, chart_coming, chart_latest_counts, chart_latest_fold, choose_window, tabulate_days
@@ -20,13 +20,10 @@ from .wording import say_count, say_params, say_span
 def compose_forecast_page(content: ForecastReport) -> Page:
     history = sum_counts(content.counts)
     window = choose_window(content.coming.system, history) if content.coming and len(content.coming.system) else None
+    subtitle = [f"bikecast {content.flow}", f"recipe {content.recipe}", f"run {content.run_id}", content.credit]
     return Page(
         title=_name_page(content, window),
-        subtitle=" · ".join(
-            filter(
-                None, [f"bikecast {content.flow}", f"recipe {content.recipe}", f"run {content.run_id}", content.credit]
-            )
-        ),
+        subtitle=" · ".join(filter(None, subtitle)),
         facts=tuple(list_facts(content, window, history)),
         attention=list_attention(content, history),
         opening=tuple(_open_page(content, window, history)),
@@ -42,7 +39,7 @@ def _name_page(content: ForecastReport, window: Window | None) -> str:
     return "Training report"
 
 
-def _open_page(content: ForecastReport, window: Window | None, history: History) -> Iterator[Block]:
+def _open_page(content: ForecastReport, window: Window | None, history: SystemCounts) -> Iterator[Block]:
     if content.coming and window:
         yield chart_coming(content.coming, window, history)
         yield tabulate_days(content.coming, window, history)
@@ -52,7 +49,7 @@ def _open_page(content: ForecastReport, window: Window | None, history: History)
         yield chart_latest_counts(history)
 
 
-def _list_sections(content: ForecastReport, history: History) -> Iterator[Section]:
+def _list_sections(content: ForecastReport, history: SystemCounts) -> Iterator[Section]:
     if content.live is not None:
         lead = f"Published forecasts, against the counts that came in later. {describe_scores(content.live, history)}"
         yield Section("Live scores", lead, tuple(show_scores(content.live, history)))
@@ -67,7 +64,7 @@ def _list_sections(content: ForecastReport, history: History) -> Iterator[Sectio
         yield Section("Model", lead + settings, tuple(_show_model(content.validation, history)))
 
 
-def _show_data(data: Data, history: History) -> Iterator[Block]:
+def _show_data(data: Data, history: SystemCounts) -> Iterator[Block]:
     readings = average_sites(data.weather, history)
     yield from chart_demand(history)
     yield from chart_weather(readings, data.ledger, history)
@@ -76,7 +73,7 @@ def _show_data(data: Data, history: History) -> Iterator[Block]:
     yield from chart_weather_distributions(readings, history)
 
 
-def _show_model(validation: Validation, history: History) -> Iterator[Block]:
+def _show_model(validation: Validation, history: SystemCounts) -> Iterator[Block]:
     backtest = validation.backtest
     row = f"station {history.step}" if history.is_panel else history.step
     yield from show_scores(validation.scores, history)

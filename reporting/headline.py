@@ -1,4 +1,4 @@
-"""The words of the first screen: the figures to read at a glance, and what needs a person."""
+"""The text at the top of the forecast report: the headline figures and the "Needs attention" list."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from ..schemas.columns import ForecastFlag
 from .accuracy import split_scores
 from .blocks import Fact
 from .content import ForecastReport
-from .history import History
+from .history import SystemCounts
 from .timeline import Window
 from .wording import say_change, say_code, say_count, say_day, say_number, say_span
 
@@ -23,14 +23,12 @@ FLAG_MEANINGS: dict[str, str] = {
 }
 
 
-def list_facts(content: ForecastReport, window: Window | None, history: History) -> Iterator[Fact]:
+def list_facts(content: ForecastReport, window: Window | None, history: SystemCounts) -> Iterator[Fact]:
     if window:
         yield from _describe_forecast(window, history)
     else:
-        times = history.totals["datetime"]
-        yield Fact(
-            "Rides in the history", say_number(history.totals["count"].sum()), say_span(times.min(), times.max())
-        )
+        times, rides = history.totals["datetime"], history.totals["count"].sum()
+        yield Fact("Rides in the history", say_number(rides), say_span(times.min(), times.max()))
     yield _describe_error(content, history)
     if content.validation and not window:
         yield from _compare_with_baseline(content.validation.scores)
@@ -40,7 +38,7 @@ def list_facts(content: ForecastReport, window: Window | None, history: History)
         yield Fact("New model", value, content.verdict.reason, "good" if promoted else "warning")
 
 
-def list_attention(content: ForecastReport, history: History) -> tuple[str, ...]:
+def list_attention(content: ForecastReport, history: SystemCounts) -> tuple[str, ...]:
     sentences = [*content.attention, *(content.verdict.warnings if content.verdict else ())]
     if content.coming:
         sentences += _explain_flags(content.coming.rows, history)
@@ -54,7 +52,7 @@ def select_flagged(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         yield flag, rows[rows["flag"].isin([text for text, flags in lists.items() if flag in flags])]
 
 
-def _describe_forecast(window: Window, history: History) -> Iterator[Fact]:
+def _describe_forecast(window: Window, history: SystemCounts) -> Iterator[Fact]:
     rows = window.rows
     yield Fact("Rides expected", f"{rows['count'].sum():,.0f}", say_span(window.first, window.last))
     peak = rows.iloc[int(rows["count"].argmax())]
@@ -64,7 +62,7 @@ def _describe_forecast(window: Window, history: History) -> Iterator[Fact]:
         yield Fact(f"Busiest {history.step}", when, f"{peak['count']:,.0f} rides expected on {say_day(time)}")
 
 
-def _describe_error(content: ForecastReport, history: History) -> Fact:
+def _describe_error(content: ForecastReport, history: SystemCounts) -> Fact:
     if not content.metrics:
         return Fact("Expected error", "Not known", "No forecast has been checked against counts yet")
     where = " at one station" if history.is_panel else ""
@@ -82,7 +80,7 @@ def _compare_with_baseline(scores: pd.DataFrame) -> Iterator[Fact]:
         yield Fact("Error of repeating last week", f"{say_number(theirs)} rides", note)
 
 
-def _explain_flags(rows: pd.DataFrame, history: History) -> Iterator[str]:
+def _explain_flags(rows: pd.DataFrame, history: SystemCounts) -> Iterator[str]:
     for flag, flagged in select_flagged(rows):
         extent = f"{flagged['datetime'].nunique():,} of {say_count(rows['datetime'].nunique(), history.step)}"
         if "station" in rows and flagged["station"].nunique() < rows["station"].nunique():

@@ -1,4 +1,4 @@
-"""The colours, and the marks that charts are made of.
+"""The colours, and the drawing primitives of the charts: lines, dots, bars and bands.
 
 Each mark is a plain path with a stroke of fixed width, so it keeps its look when the page stretches the chart.
 """
@@ -13,17 +13,17 @@ from numpy.typing import ArrayLike
 
 from .wording import shorten
 
-INK = "#39434f"  # What was counted.
-BLUE = "#1f6fb2"  # What the model says.
+INK = "#39434f"  # Observed counts.
+BLUE = "#1f6fb2"  # Predictions.
 PALE_BLUE = "#c5dcf0"
 MID_BLUE = "#6ea4d2"
-GREY = "#a3acb7"  # What is there to compare with.
+GREY = "#a3acb7"  # Baselines and other references.
 PALE_GREY = "#eceef1"
-ORANGE = "#d9730d"  # What was changed, or needs a look.
+ORANGE = "#d9730d"  # Repaired values and warnings.
 PURPLE = "#8a4f9e"
 
-MAX_DOTS = 2000  # More add bytes and no shape.
-CLOUD_LAYERS = 8  # A path does not darken where it overlaps itself, so a cloud is several translucent ones.
+MAX_DOTS = 2000  # More would enlarge the file and show nothing new.
+SCATTER_LAYERS = 8  # A path does not darken where it overlaps itself, so a scatter is several translucent paths.
 BAR_WIDTH = 0.72
 MAX_NAME_LENGTH = 80
 HOUR_TICKS = range(0, 24, 6)
@@ -60,12 +60,12 @@ def draw_dots(
     axes.autoscale_view()
 
 
-def draw_cloud(axes: Axes, x: ArrayLike, y: ArrayLike, colour: str = BLUE, label: str = "") -> None:
-    """A scatter of any size, as a fixed random sample of its points."""
+def draw_scatter(axes: Axes, x: ArrayLike, y: ArrayLike, colour: str = BLUE, label: str = "") -> None:
+    """A scatter plot of at most MAX_DOTS points, sampled with a fixed seed."""
     points = np.column_stack([x, y]).astype(float)
     points = points[np.random.default_rng(0).choice(len(points), min(len(points), MAX_DOTS), replace=False)]
     sparse = len(points) < MAX_DOTS / 4
-    for layer in np.array_split(points, CLOUD_LAYERS):
+    for layer in np.array_split(points, SCATTER_LAYERS):
         draw_dots(axes, layer[:, 0], layer[:, 1], colour, label, size=5 if sparse else 4, alpha=0.5 if sparse else 0.25)
 
 
@@ -74,7 +74,7 @@ def draw_histogram(axes: Axes, values: np.ndarray, edges: np.ndarray, colour: st
 
 
 def draw_columns(axes: Axes, x: ArrayLike, heights: ArrayLike, colour: str = MID_BLUE, label: str = "") -> None:
-    """Upright bars at whole-numbered places, as one path."""
+    """Vertical bars at integer positions, drawn as one path."""
     edges = np.add.outer(np.asarray(x), [-BAR_WIDTH / 2, BAR_WIDTH / 2]).ravel()
     tops = np.column_stack([heights, np.zeros(np.size(heights))]).ravel()[:-1]
     axes.stairs(tops, edges, fill=True, color=colour, linewidth=0, label=label)
@@ -89,8 +89,8 @@ def draw_ranking(axes: Axes, names: Sequence[str], values: ArrayLike) -> None:
     axes.set_xlim(0, 1.04 * axes.dataLim.x1 or 1)
 
 
-def label_places(axes: Axes, labels: Sequence[str], most: int = 5) -> None:
-    """Name the places 0, 1, 2… of the horizontal axis, evenly, and no more than `most` of them."""
+def label_positions(axes: Axes, labels: Sequence[str], most: int = 5) -> None:
+    """Label the x positions 0, 1, 2… with at most `most` evenly spaced ticks."""
     stride = -(-len(labels) // most)
     axes.set_xticks(range(0, len(labels), stride), labels[::stride])
     axes.set_xlim(-0.6, len(labels) - 0.4)

@@ -1,4 +1,4 @@
-"""What was missing from the input, what was changed, and what was set aside."""
+"""The data quality charts and tables: missing steps, repaired cells and quarantined rows."""
 
 from collections.abc import Iterator
 
@@ -6,21 +6,21 @@ import numpy as np
 import pandas as pd
 
 from ..schemas.times import midnight, steps, wall_clock
-from .blocks import Block, Cell, Chart, Table, make_table
+from .blocks import Block, Cell, Chart, TableBlock, make_table
 from .canvas import finish_chart, start_chart
 from .content import Data
-from .history import History
+from .history import SystemCounts
 from .marks import ORANGE, PALE_BLUE, PURPLE
 from .wording import say_code, say_count, say_date, say_shown, say_span, say_time, shorten
 
-MAX_HOLES = 5
+MAX_GAPS = 5
 MAX_REPAIR_KINDS = 20
 MAX_QUARANTINED = 20
 MAX_LINE_LENGTH = 200
-DATE_TICKS = (0.1, 0.5, 0.9)  # Shares of the history's length.
+DATE_TICKS = (0.1, 0.5, 0.9)  # Tick positions, as fractions of the history's length.
 
 
-def describe_input(data: Data, history: History) -> str:
+def describe_input(data: Data, history: SystemCounts) -> str:
     times = history.totals["datetime"]
     return (
         f"{say_count(int(history.totals['count'].sum()), 'ride')} in {say_count(len(times), history.step)}, "
@@ -29,20 +29,20 @@ def describe_input(data: Data, history: History) -> str:
     )
 
 
-def show_quality(data: Data, history: History) -> Iterator[Block]:
+def show_quality(data: Data, history: SystemCounts) -> Iterator[Block]:
     times = history.totals["datetime"]
     grid = steps(times.iloc[0], times.iloc[-1] + history.step_length / 2, daily=history.step == "day")
     missing = pd.Series(grid.difference(pd.DatetimeIndex(times)))
-    yield _chart_holes(grid, missing, history)
+    yield _chart_gaps(grid, missing, history)
     if len(missing):
-        yield _tabulate_holes(missing, history)
+        yield _tabulate_gaps(missing, history)
     if len(data.ledger):
         yield _tabulate_repairs(data.ledger)
     if len(data.quarantine):
         yield _tabulate_quarantine(data.quarantine)
 
 
-def _chart_holes(grid: pd.DatetimeIndex, missing: pd.Series, history: History) -> Chart:
+def _chart_gaps(grid: pd.DatetimeIndex, missing: pd.Series, history: SystemCounts) -> Chart:
     totals = history.totals.set_index("datetime")
     fullest = totals["rows"].max()
     shares = (totals[["rows", "flagged"]] / fullest).reindex(grid, fill_value=0)
@@ -50,11 +50,11 @@ def _chart_holes(grid: pd.DatetimeIndex, missing: pd.Series, history: History) -
     edges = np.arange(len(days) + 1)
     whole = f"{history.step}s" + (f" at {say_count(int(fullest), 'station')}" if history.is_panel else "")
     axes = start_chart("Day", f"Share of {whole} (%)")
-    sound = days["rows"] - days["flagged"]
+    usable = days["rows"] - days["flagged"]
     for label, low, high, colour in (
-        ("Counted", 0 * sound, sound, PALE_BLUE),
-        ("Flagged, and not learnt from", sound, days["rows"], PURPLE),
-        ("Missing", days["rows"], 0 * sound + 100, ORANGE),
+        ("Counted", 0 * usable, usable, PALE_BLUE),
+        ("Flagged, and not learnt from", usable, days["rows"], PURPLE),
+        ("Missing", days["rows"], 0 * usable + 100, ORANGE),
     ):
         if not np.allclose(low, high):
             axes.stairs(high, edges, baseline=low, fill=True, color=colour, linewidth=0, label=label)
@@ -71,9 +71,9 @@ def _chart_holes(grid: pd.DatetimeIndex, missing: pd.Series, history: History) -
     return finish_chart(axes, title, note)
 
 
-def _tabulate_holes(missing: pd.Series, history: History) -> Table:
-    holes = missing.groupby(history.number_runs(missing)).agg(["first", "last", "size"])
-    longest = holes.nlargest(MAX_HOLES, "size")
+def _tabulate_gaps(missing: pd.Series, history: SystemCounts) -> TableBlock:
+    gaps = missing.groupby(history.number_segments(missing)).agg(["first", "last", "size"])
+    longest = gaps.nlargest(MAX_GAPS, "size")
     return make_table(
         f"The longest hole lasts {say_count(longest['size'].iloc[0], history.step)}",
         texts={
@@ -81,11 +81,11 @@ def _tabulate_holes(missing: pd.Series, history: History) -> Table:
             "To": [say_time(time, history.step) for time in longest["last"]],
         },
         numbers={f"{history.step.capitalize()}s": [f"{size:,}" for size in longest["size"]]},
-        note=say_shown(len(longest), len(holes), "longest"),
+        note=say_shown(len(longest), len(gaps), "longest"),
     )
 
 
-def _tabulate_repairs(ledger: pd.DataFrame) -> Table:
+def _tabulate_repairs(ledger: pd.DataFrame) -> TableBlock:
     kinds = ledger.groupby(["column", "reason"])["datetime"].agg(["min", "max", "size"]).reset_index()
     largest = kinds.sort_values("size", ascending=False, kind="stable").head(MAX_REPAIR_KINDS)
     return make_table(
@@ -100,7 +100,7 @@ def _tabulate_repairs(ledger: pd.DataFrame) -> Table:
     )
 
 
-def _tabulate_quarantine(quarantine: pd.DataFrame) -> Table:
+def _tabulate_quarantine(quarantine: pd.DataFrame) -> TableBlock:
     first = quarantine.head(MAX_QUARANTINED)
     return make_table(
         f"{say_count(len(quarantine), 'row')} could not be used",

@@ -1,11 +1,11 @@
-"""What the report of a study holds, and in which order."""
+"""Lay out the report of `study`: its sections and their order."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from ..schemas.records import Metrics, StudySummary
-from .blocks import Block, Chart, Fact, Page, Section, Table, make_table
+from .blocks import Block, Chart, Fact, Page, Section, TableBlock, make_table
 from .canvas import finish_chart, start_chart
 from .content import StudyReport
 from .distributions import chart_distribution
@@ -14,7 +14,7 @@ from .marks import MAX_NAME_LENGTH, draw_ranking
 from .tuning import show_tuning
 from .wording import METRIC_NAMES, say_count, say_metric, say_number, say_params, say_share, say_shown, shorten
 
-MAX_COLUMNS = 40  # Charts of a table's columns. A wide table would otherwise make a page of any size.
+MAX_COLUMNS = 40  # The most columns that get a chart. Otherwise a wide table would make a huge page.
 
 
 def compose_study_page(content: StudyReport) -> Page:
@@ -52,9 +52,8 @@ def _list_facts(content: StudyReport) -> Iterator[Fact]:
         yield Fact("Accuracy without a model", commonest, "Of always guessing the commonest class")
     else:
         if summary.metrics:
-            yield Fact(
-                "Cross-validated error", say_number(summary.metrics.mae), f"The average miss in {summary.target}"
-            )
+            note = f"The average miss in {summary.target}"
+            yield Fact("Cross-validated error", say_number(summary.metrics.mae), note)
         if summary.holdout_metrics:
             yield Fact("Hold-out error", say_number(summary.holdout_metrics.mae), held_out)
         values = actual.astype(float)
@@ -78,7 +77,7 @@ def _show_model(content: StudyReport) -> Iterator[Block]:
     yield from show_tuning(content.importance, content.trials)
 
 
-def _tabulate_metrics(scored: dict[str, Metrics]) -> Table:
+def _tabulate_metrics(scored: dict[str, Metrics]) -> TableBlock:
     numbers = {
         label: [say_metric(name, getattr(metrics, name)) for metrics in scored.values()]
         for name, label in METRIC_NAMES.items()
@@ -93,7 +92,6 @@ def _chart_column(values: pd.Series, name: str, summary: StudySummary) -> Chart:
     commonest = sizes.head(MAX_CLASSES // 2)
     axes = start_chart("Rows", name)
     draw_ranking(axes, list(commonest.index), commonest)
-    title = (
-        f"{name} is “{shorten(sizes.index[0], MAX_NAME_LENGTH)}” in {say_share(sizes.iloc[0] / len(values))} of rows"
-    )
+    mode = shorten(sizes.index[0], MAX_NAME_LENGTH)
+    title = f"{name} is “{mode}” in {say_share(sizes.iloc[0] / len(values))} of rows"
     return finish_chart(axes, title, say_shown(len(commonest), len(sizes), "commonest"), "small", "rows")

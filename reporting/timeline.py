@@ -1,4 +1,4 @@
-"""The chart that a report opens with: a forecast, after the counts that led up to it."""
+"""The report's opening time series chart, of recent counts followed by the forecast, and its daily totals."""
 
 from dataclasses import dataclass
 
@@ -6,18 +6,18 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..schemas.times import DAY, midnight, steps, wall_clock
-from .blocks import Chart, Table, make_table
+from .blocks import Chart, TableBlock, make_table
 from .canvas import finish_chart, start_at_zero, start_chart
 from .content import Coming
-from .history import History
+from .history import SystemCounts
 from .marks import BLUE, INK, PALE_GREY, draw_band, draw_line
 from .wording import say_change, say_count, say_date, say_day, say_number, say_short_date, say_span
 
 LEAD_IN_DAYS = 14
 WEEK_DAYS = 7
-MAX_WHOLE_DAYS = 15  # A longer forecast is shown by one week of it, since its hours would blur.
-BREAK_DAYS = 3  # A longer wait between the last count and the forecast is drawn at this width.
-LABEL_SHARE = 0.2  # Of the time axis, that a date takes on a phone.
+MAX_WHOLE_DAYS = 15  # Only one week of a longer forecast is shown, since its hours would blur together.
+BREAK_DAYS = 3  # A longer gap between the last count and the forecast is drawn as an axis break this wide.
+LABEL_SHARE = 0.2  # The share of the time axis that a date label takes up on a phone.
 MAX_NAMED_DAYS = 22.5  # A longer axis has no room for the names of weekdays.
 INTERVAL = "80% interval"
 
@@ -38,21 +38,21 @@ class Window:
         return self.rows["datetime"].iloc[-1]
 
 
-def choose_window(system: pd.DataFrame, history: History) -> Window:
-    """All of a short forecast. Of a long one, the first week after the last count, or else of its last stretch."""
+def choose_window(system: pd.DataFrame, history: SystemCounts) -> Window:
+    """All of a short forecast. Of a long one, the first week after the last count, or else of its last segment."""
     system = system.sort_values("datetime", ignore_index=True)
     times = system["datetime"]
     if times.iloc[-1] - times.iloc[0] < MAX_WHOLE_DAYS * DAY:
         return Window(system, is_whole=True)
     later = times[times > history.totals["datetime"].max()]
-    stretch = (times.diff() > BREAK_DAYS * DAY).cumsum()
-    start = (later if len(later) else times[stretch == stretch.max()]).iloc[0]
+    segment = (times.diff() > BREAK_DAYS * DAY).cumsum()
+    start = (later if len(later) else times[segment == segment.max()]).iloc[0]
     return Window(system[times.between(start, midnight(start, WEEK_DAYS), inclusive="left")], is_whole=False)
 
 
-def chart_coming(coming: Coming, window: Window, history: History) -> Chart:
+def chart_coming(coming: Coming, window: Window, history: SystemCounts) -> Chart:
     rows, times = window.rows, coming.system["datetime"]
-    lead_in = _select_lead_in(history.sound, window)
+    lead_in = _select_lead_in(history.usable, window)
     title = f"Expect {say_number(rows['count'].mean())} {history.unit} on average"
     if len(lead_in):
         change = say_change(rows["count"].mean(), lead_in["count"].mean())
@@ -66,8 +66,8 @@ def chart_coming(coming: Coming, window: Window, history: History) -> Chart:
     return finish_chart(_draw_timeline(window, history), title, note, "wide", "tall")
 
 
-def chart_latest_fold(backtest: pd.DataFrame, history: History) -> Chart:
-    """The latest forecast of a validation or backtest, beside what was then counted."""
+def chart_latest_fold(backtest: pd.DataFrame, history: SystemCounts) -> Chart:
+    """Chart the latest forecast of a validation or backtest against the actual counts."""
     fold = backtest[backtest["origin"] == backtest["origin"].max()]
     # The stations' quantiles do not add up to the system's.
     columns = ["count", "actual"] if history.is_panel else ["count", "actual", "p10", "p90"]
@@ -83,8 +83,8 @@ def chart_latest_fold(backtest: pd.DataFrame, history: History) -> Chart:
     return finish_chart(_draw_timeline(window, history), title, note, "wide", "tall")
 
 
-def chart_latest_counts(history: History) -> Chart:
-    """For a run that has no forecast of any kind."""
+def chart_latest_counts(history: SystemCounts) -> Chart:
+    """Chart the most recent counts, for a run that has neither a forecast nor a backtest."""
     counts = _select_last_days(history.totals)
     start = midnight(counts["datetime"].iloc[0])
     axes = _start_timeline(history)
@@ -96,13 +96,8 @@ def chart_latest_counts(history: History) -> Chart:
     return finish_chart(axes, title, size="wide", height="tall")
 
 
-def select_days(coming: Coming, window: Window) -> pd.DataFrame:
-    times = coming.daily["datetime"]
-    return coming.daily[times.between(midnight(window.first), window.last)].sort_values("datetime")
-
-
-def tabulate_days(coming: Coming, window: Window, history: History) -> Table:
-    days = select_days(coming, window)
+def tabulate_days(coming: Coming, window: Window, history: SystemCounts) -> TableBlock:
+    days = coming.daily[coming.daily["datetime"].between(midnight(window.first), window.last)].sort_values("datetime")
     covered = wall_clock(window.rows["datetime"]).dt.date.value_counts()
     names = []
     for day in days["datetime"]:
@@ -134,21 +129,19 @@ def _count_days(times: pd.Series) -> int:
     return wall_clock(times).dt.date.nunique()
 
 
-def _start_timeline(history: History) -> Axes:
+def _start_timeline(history: SystemCounts) -> Axes:
     zone = history.totals["datetime"].dt.tz
-    return start_chart(
-        f"Local time ({zone})" if zone else "Local time",
-        history.unit.capitalize() + (", all stations" if history.is_panel else ""),
-    )
+    y_label = history.unit.capitalize() + (", all stations" if history.is_panel else "")
+    return start_chart(f"Local time ({zone})" if zone else "Local time", y_label)
 
 
-def _place_steps(times: pd.Series, zero: pd.Timestamp, history: History) -> pd.Series:
-    """The middle of each step, in days since `zero`."""
+def _place_steps(times: pd.Series, zero: pd.Timestamp, history: SystemCounts) -> pd.Series:
+    """The x position of each step's midpoint, in days since `zero`."""
     return (times - zero + history.step_length / 2) / DAY
 
 
-def _draw_timeline(window: Window, history: History) -> Axes:
-    """The forecast starts at 0. Counts from long before it are moved up, to a grey break."""
+def _draw_timeline(window: Window, history: SystemCounts) -> Axes:
+    """Draw counts and forecast, with x = 0 at the forecast's first midnight. A long gap becomes a grey axis break."""
     axes, zero = _start_timeline(history), midnight(window.first)
     lead_in, totals = _select_lead_in(history.totals, window), history.totals
     spans = [(zero, window.last, zero)]
@@ -164,24 +157,24 @@ def _draw_timeline(window: Window, history: History) -> Axes:
             _draw_counts(axes, lead_in, zero, history)
             spans = [(midnight(first), window.last, zero)]
     _draw_counts(axes, totals[totals["datetime"].between(window.first, window.last)], zero, history)
-    for _, run in window.rows.groupby(history.number_runs(window.rows["datetime"])):
-        places = _place_steps(run["datetime"], zero, history)
-        draw_line(axes, places, run["count"], BLUE, "Forecast", width=1.8)
-        if "p10" in run:
-            draw_band(axes, places, run["p10"], run["p90"], INTERVAL)
+    for _, segment in window.rows.groupby(history.number_segments(window.rows["datetime"])):
+        places = _place_steps(segment["datetime"], zero, history)
+        draw_line(axes, places, segment["count"], BLUE, "Forecast", width=1.8)
+        if "p10" in segment:
+            draw_band(axes, places, segment["p10"], segment["p90"], INTERVAL)
     _label_days(axes, spans)
     start_at_zero(axes)
     return axes
 
 
-def _draw_counts(axes: Axes, counts: pd.DataFrame, zero: pd.Timestamp, history: History) -> None:
-    """A hole breaks the line, since a missing step is unknown."""
-    for _, run in counts.groupby(history.number_runs(counts["datetime"])):
-        draw_line(axes, _place_steps(run["datetime"], zero, history), run["count"], INK, "Counted", width=1.1)
+def _draw_counts(axes: Axes, counts: pd.DataFrame, zero: pd.Timestamp, history: SystemCounts) -> None:
+    """Draw the counts as a line that breaks at each gap, since a missing step is unknown."""
+    for _, segment in counts.groupby(history.number_segments(counts["datetime"])):
+        draw_line(axes, _place_steps(segment["datetime"], zero, history), segment["count"], INK, "Counted", width=1.1)
 
 
 def _label_days(axes: Axes, spans: list[tuple[pd.Timestamp, pd.Timestamp, pd.Timestamp]]) -> None:
-    """Date one day a week, and name the others. A span is a first midnight, a last time, and the time at 0."""
+    """Label one day a week by date and the rest by weekday. A span is (first midnight, last time, time at x = 0)."""
     days = {
         (day - zero) / DAY: day for first, last, zero in spans for day in steps(first, midnight(last, 1), daily=True)
     }

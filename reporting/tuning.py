@@ -1,11 +1,11 @@
-"""What a model leans on, and how its settings were chosen."""
+"""Feature importance, and the trials of the hyperparameter search."""
 
 import json
 from collections.abc import Iterator
 
 import pandas as pd
 
-from .blocks import Block, Cell, Chart, Table, make_table
+from .blocks import Block, Cell, Chart, TableBlock, make_table
 from .canvas import finish_chart, start_chart
 from .marks import draw_ranking
 from .wording import METRIC_NAMES, say_count, say_number, say_params, say_share, say_shown
@@ -29,15 +29,10 @@ def _chart_importance(importance: pd.DataFrame) -> Chart:
     return finish_chart(axes, title, say_shown(len(largest), len(importance), "largest"), height="rows")
 
 
-def _tabulate_trials(trials: pd.DataFrame) -> Table:
+def _tabulate_trials(trials: pd.DataFrame) -> TableBlock:
     shown = trials[(trials.reset_index().index < MAX_TRIALS) | trials["chosen"]]
     metric = str(trials["metric"].iloc[0])
-    settings = [
-        Cell(say_params(json.loads(params)) or "The defaults", _describe_trial(round_, folds, chosen))
-        for params, round_, folds, chosen in zip(
-            *(shown[c] for c in ("params", "round", "folds", "chosen")), strict=True
-        )
-    ]
+    settings = map(_describe_trial, shown["params"], shown["round"], shown["folds"], shown["chosen"])
     scores = [
         Cell(f"{score:,.5g}", "" if pd.isna(sd) else f"± {say_number(sd)}")
         for score, sd in zip(shown["score"], shown["score_sd"], strict=True)
@@ -50,5 +45,6 @@ def _tabulate_trials(trials: pd.DataFrame) -> Table:
     )
 
 
-def _describe_trial(round_: int, folds: int, chosen: bool) -> str:
-    return f"{'Chosen. ' if chosen else ''}Round {round_}, {say_count(folds, 'fold')}"
+def _describe_trial(params: str, round_: int, folds: int, chosen: bool) -> Cell:
+    aside = f"{'Chosen. ' if chosen else ''}Round {round_}, {say_count(folds, 'fold')}"
+    return Cell(say_params(json.loads(params)) or "The defaults", aside)

@@ -1,4 +1,4 @@
-"""The weather of the history: its readings, their repairs, and what they do to demand."""
+"""Charts of the historical weather: its distributions, its repairs, and demand against each reading."""
 
 from collections.abc import Iterator
 
@@ -10,8 +10,8 @@ from ..schemas.columns import CALENDAR, WEATHER
 from .blocks import Chart
 from .canvas import finish_chart, start_at_zero, start_chart
 from .distributions import chart_distribution
-from .history import History
-from .marks import INK, MID_BLUE, ORANGE, PURPLE, draw_cloud, draw_dots, draw_line, draw_ranking
+from .history import SystemCounts
+from .marks import INK, MID_BLUE, ORANGE, PURPLE, draw_dots, draw_line, draw_ranking, draw_scatter
 from .wording import say_change, say_count, say_number
 
 CLASS_NAMES = {1: "Clear", 2: "Cloud or mist", 3: "Rain or snow", 4: "Severe"}
@@ -19,19 +19,19 @@ CLASS_NAMES = {1: "Clear", 2: "Cloud or mist", 3: "Rain or snow", 4: "Severe"}
 EXTREMES = {"temp": ("warmest", "coldest"), "humidity": ("most humid", "driest"), "windspeed": ("windiest", "calmest")}
 TREND_BINS = 8
 MAX_MARKED = 400  # Repaired points in one chart. More would hide the others.
-OLD_VALUE_REACH = 1.0  # Of the readings' range. An old value further out, such as 999, would flatten the chart.
+OUTLIER_MARGIN = 1.0  # Times the readings' range. An old value further outside it, like 999, would flatten the chart.
 
 
-def average_sites(weather: pd.DataFrame, history: History) -> pd.DataFrame:
-    """The readings that vary with the weather, indexed by the steps of `history.sound`. No column is empty."""
+def average_sites(weather: pd.DataFrame, history: SystemCounts) -> pd.DataFrame:
+    """Weather readings averaged over sites, indexed by the steps of `history.usable`. Empty columns are dropped."""
     readings = weather.drop(columns=["datetime", "site", *CALENDAR], errors="ignore")
     if readings.empty:
         return pd.DataFrame()
-    return readings.groupby(weather["datetime"]).mean().reindex(history.sound["datetime"]).dropna(axis=1, how="all")
+    return readings.groupby(weather["datetime"]).mean().reindex(history.usable["datetime"]).dropna(axis=1, how="all")
 
 
-def chart_weather(readings: pd.DataFrame, ledger: pd.DataFrame, history: History) -> Iterator[Chart]:
-    rides = history.sound.set_index("datetime")["count"]
+def chart_weather(readings: pd.DataFrame, ledger: pd.DataFrame, history: SystemCounts) -> Iterator[Chart]:
+    rides = history.usable.set_index("datetime")["count"]
     if "weather" in readings and rides.any():
         yield _chart_classes(readings["weather"].round(), rides, history)
     for name in EXTREMES:
@@ -42,7 +42,7 @@ def chart_weather(readings: pd.DataFrame, ledger: pd.DataFrame, history: History
         yield _chart_feels_like(pairs, ledger, history)
 
 
-def chart_weather_distributions(readings: pd.DataFrame, history: History) -> Iterator[Chart]:
+def chart_weather_distributions(readings: pd.DataFrame, history: SystemCounts) -> Iterator[Chart]:
     for name in readings.columns.drop("weather", errors="ignore"):
         quantity = WEATHER.get(name)
         label, unit = (quantity.label, _label_axis(name)) if quantity else (name, f"{name} (as given)")
@@ -53,13 +53,13 @@ def _label_axis(name: str) -> str:
     return f"{WEATHER[name].label} ({WEATHER[name].unit})"
 
 
-def _chart_classes(classes: pd.Series, rides: pd.Series, history: History) -> Chart:
+def _chart_classes(classes: pd.Series, rides: pd.Series, history: SystemCounts) -> Chart:
     groups = rides.groupby(classes.map(CLASS_NAMES))
     means = groups.mean().reindex(list(CLASS_NAMES.values())).dropna()
     sizes = groups.size()
     axes = start_chart(f"Mean {history.unit}", "Weather class")
     draw_ranking(axes, [f"{name}\n{say_count(int(sizes[name]), history.step)}" for name in means.index], means)
-    # The title takes rain where it can: the mean of the severe class may rest on a single hour.
+    # The title compares with rain if it can: the mean of the severe class may rest on a single hour.
     fairest, *others = means.index
     if not others:
         return finish_chart(axes, f"Every {history.step} has the weather class “{fairest.lower()}”", height="rows")
@@ -69,11 +69,11 @@ def _chart_classes(classes: pd.Series, rides: pd.Series, history: History) -> Ch
 
 
 def _chart_rides_against(
-    name: str, values: pd.Series, rides: pd.Series, ledger: pd.DataFrame, history: History
+    name: str, values: pd.Series, rides: pd.Series, ledger: pd.DataFrame, history: SystemCounts
 ) -> Chart:
     rides = rides[values.index]
     axes = start_chart(_label_axis(name), history.unit.capitalize())
-    draw_cloud(axes, values, rides, MID_BLUE)
+    draw_scatter(axes, values, rides, MID_BLUE)
     trend = pd.DataFrame({"x": values, "y": rides}).groupby(pd.qcut(values, TREND_BINS, duplicates="drop")).mean()
     draw_line(axes, trend["x"], trend["y"], INK, "Mean")
     repaired = _mark_repairs(axes, name, values, rides, ledger, history)
@@ -88,16 +88,18 @@ def _chart_rides_against(
     return finish_chart(axes, f"Demand in the {most} {history.step}s is {change} in the {least}", note)
 
 
-def _chart_feels_like(pairs: pd.DataFrame, ledger: pd.DataFrame, history: History) -> Chart:
+def _chart_feels_like(pairs: pd.DataFrame, ledger: pd.DataFrame, history: SystemCounts) -> Chart:
     axes = start_chart(_label_axis("atemp"), _label_axis("temp"))
-    draw_cloud(axes, pairs["atemp"], pairs["temp"], MID_BLUE)
+    draw_scatter(axes, pairs["atemp"], pairs["temp"], MID_BLUE)
     note = _mark_repairs(axes, "atemp", pairs["atemp"], pairs["temp"], ledger, history)
     apart = say_number((pairs["atemp"] - pairs["temp"]).abs().mean())
     return finish_chart(axes, f"The feels-like and the measured temperature are {apart} °C apart on average", note)
 
 
-def _mark_repairs(axes: Axes, name: str, x: pd.Series, y: pd.Series, ledger: pd.DataFrame, history: History) -> str:
-    """Mark where the repaired values of `x` lie and where they lay before, and say how many there are.
+def _mark_repairs(
+    axes: Axes, name: str, x: pd.Series, y: pd.Series, ledger: pd.DataFrame, history: SystemCounts
+) -> str:
+    """Plot the repaired values of `x` and their original values, and return a note that counts them.
 
     One station's repair does not show in the mean of all, so only those of shared readings are marked.
     """
@@ -107,8 +109,8 @@ def _mark_repairs(axes: Axes, name: str, x: pd.Series, y: pd.Series, ledger: pd.
     if old.empty:
         return ""
     marked = old.iloc[:: int(np.ceil(len(old) / MAX_MARKED))]
-    reach = OLD_VALUE_REACH * (x.max() - x.min())
-    before = marked[marked.between(x.min() - reach, x.max() + reach)]
+    margin = OUTLIER_MARGIN * (x.max() - x.min())
+    before = marked[marked.between(x.min() - margin, x.max() + margin)]
     draw_dots(axes, before, y[before.index], PURPLE, "As reported", size=4, alpha=0.7)
     draw_dots(axes, x[marked.index], y[marked.index], ORANGE, "Repaired", size=4, alpha=0.8)
     sample = f", of which {len(marked)} are marked" if len(marked) < len(old) else ""

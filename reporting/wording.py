@@ -1,4 +1,4 @@
-"""Numbers, dates and codes as a reader would say them."""
+"""Format numbers, dates and codes as text for the report."""
 
 import math
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ METRIC_NAMES = {"mae": "MAE", "mse": "MSE", "rmse": "RMSE", "rmsle": "RMSLE", "m
 
 
 def say_number(value: float | None) -> str:
-    """Three significant digits, and every digit before the point.
+    """Format with three significant digits, but keep every digit before the decimal point.
 
     >>> [say_number(value) for value in (12345.6, 31.24, 7.0, 0.04567, None)]
     ['12,346', '31.2', '7', '0.0457', '–']
@@ -26,7 +26,7 @@ def say_share(share: float | None, decimals: int = 0) -> str:
 
 
 def say_metric(name: str, value: float | None) -> str:
-    """With trailing zeros, so that a column lines up."""
+    """Format a metric with trailing zeros, so that a column lines up."""
     if name == "mape":
         return say_share(value, 1)
     if value is None or math.isnan(value) or abs(value) >= 99.95:
@@ -39,7 +39,7 @@ def say_count(count: int, noun: str) -> str:
 
 
 def say_change(value: float, reference: float) -> str:
-    """How one amount compares with another, neither of them negative.
+    """Describe how a value compares with a reference. Neither may be negative.
 
     >>> [say_change(value, 10) for value in (6, 10, 12, 35)]
     ['40% lower than', 'about the same as', '20% higher than', '3.5 times as high as']
@@ -71,7 +71,7 @@ def say_time(time: pd.Timestamp, step: str) -> str:
 
 
 def say_span(first: pd.Timestamp, last: pd.Timestamp) -> str:
-    """The days from one time to another.
+    """Format a range of dates.
 
     >>> say_span(pd.Timestamp("2024-02-26"), pd.Timestamp("2024-03-03 23:00"))
     '26 Feb to 3 Mar 2024'
@@ -93,7 +93,7 @@ def say_params(params: Mapping[str, object]) -> str:
 
 
 def say_shown(shown: int, total: int, which: str) -> str:
-    """A note for a table that was cut short; empty for one that is whole."""
+    """A note that says how much of a truncated table is shown; empty if all of it is."""
     return f"The {which} {shown} of {total:,}." if shown < total else ""
 
 

@@ -1,1 +1,1 @@
-"""What a flow needs of Prefect: a server, stages, logs, alerts and workers."""
+"""What running a flow takes: its settings, stages, log and alerts, and a Prefect server and workers."""

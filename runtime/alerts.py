@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
+from ..schemas.errors import DamagedWorkspaceError
 from ..schemas.records import Record
 from ..store.files import digest_text, read_record, write_record
 from ..store.workspace import Workspace
@@ -36,7 +37,12 @@ def send_alerts(workspace: Workspace, alerts: Sequence[Alert], urls: Sequence[Se
         if not (path := alert.locate(workspace)).exists():
             write_record(path, Outgoing(alert=alert, raised=time.time(), waiting=tuple(by_digest)))
     for path in workspace.alerts.glob("[!.]*.json") if urls else ():
-        if time.time() - path.stat().st_mtime > RETRY_SECONDS or not (outgoing := read_record(path, Outgoing)):
+        try:
+            outgoing = time.time() - path.stat().st_mtime <= RETRY_SECONDS and read_record(path, Outgoing)
+        except DamagedWorkspaceError as error:  # It must not hold up the other alerts.
+            yield str(error)
+            continue
+        if not outgoing:
             continue
         for place, (digest, url) in enumerate(by_digest.items(), 1):
             if digest not in outgoing.waiting:

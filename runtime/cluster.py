@@ -10,16 +10,17 @@ from prefect.cache_policies import NO_CACHE
 from threadpoolctl import threadpool_limits
 
 from ..schemas.errors import InputError
-from ..store.memos import fingerprint_code
+from ..store.cache import fingerprint_code
 
 CONNECT_SECONDS = 20
+JOB_CODE = ("sources", "forecasting")
 
 
 class Job:
     """Hides the tables from Prefect, which would otherwise walk through them in search of futures."""
 
     def __init__(self, function: Callable[[Any], Any], item: Any, label: str) -> None:
-        self.function, self.item, self.label, self.code = function, item, label, fingerprint_code()
+        self.function, self.item, self.label, self.code = function, item, label, fingerprint_code(*JOB_CODE)
 
 
 @task(name="job", cache_policy=NO_CACHE, persist_result=False)
@@ -27,7 +28,7 @@ def do_job(job: Job) -> tuple[Any, str]:
     from distributed import get_worker
 
     worker = f"{get_worker().address} ({socket.gethostname()})"
-    if job.code != fingerprint_code():
+    if job.code != fingerprint_code(*JOB_CODE):
         raise InputError(f"The Dask worker {worker} has other versions of bikecast or its libraries. Install the same.")
     started = time.perf_counter()
     with threadpool_limits(1):

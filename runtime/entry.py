@@ -2,11 +2,13 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date
 from functools import wraps
 from pathlib import Path
 from typing import Any, cast
 
+import pandas as pd
 from prefect import Flow
 from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
@@ -14,21 +16,26 @@ from prefect.states import Cancelled
 from pydantic import SecretStr
 
 from ..schemas.config import SECRETS, find_config, load_settings
+from ..schemas.errors import InputError
+from ..sources.files.frames import convert_frame
 from ..store.formats import create_workspace
-from ..store.runs import RunRecord
-from .api import await_tasks, close_open_runs, connect, is_superseded
+from ..store.runs import RunRecord, find_run
+from ..store.tables import TableStore
+from .client import await_tasks, close_open_runs, connect, is_superseded
 from .server import Server, reach_server
 
 
 class BikecastFlow(Flow[..., RunRecord]):
-    """Called from Python, it takes any setting as a keyword, and starts a server if there is none."""
+    """Called from Python, it takes any setting as a keyword and a DataFrame for any file, and finds a server."""
 
     def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:  # pyright: ignore
         parameters = self.bind(*args, **kwargs)
+        where = load_settings(find_config(parameters.get("config")), parameters["settings"], only=("workspace",))
+        workspace = create_workspace(where.workspace)
+        parameters = _store_frames(TableStore(workspace), "", parameters)
         if FlowRunContext.get():
             return super().__call__(**parameters, return_state=return_state)  # pyright: ignore
-        where = load_settings(find_config(parameters.get("config")), parameters["settings"], only=("workspace",))
-        with reach_server(create_workspace(where.workspace)) as server:
+        with reach_server(workspace) as server:
             state = self.run_on(server, parameters)
         # In a notebook, whose event loop is running, Prefect would otherwise give a coroutine.
         return state if return_state else state.result(_sync=True)  # pyright: ignore[reportCallIssue]
@@ -38,7 +45,7 @@ class BikecastFlow(Flow[..., RunRecord]):
         signature = inspect.signature(self.fn)
         own = {name: kwargs.pop(name) for name in signature.parameters if name in kwargs}
         parameters = dict(signature.bind(*args, **own).arguments)
-        if isinstance(parameters.get("history"), str | Path):
+        if isinstance(parameters.get("history"), str | Path | pd.DataFrame | pd.Series):
             parameters["history"] = [parameters["history"]]
         if isinstance(parameters.get("as_of"), date):
             parameters["as_of"] = parameters["as_of"].isoformat()
@@ -48,11 +55,13 @@ class BikecastFlow(Flow[..., RunRecord]):
 
     def run_on(self, server: Server | None, parameters: dict[str, Any]) -> State:
         with connect(server):
-            if server and not server.lasts:
+            if server and not server.is_served:
                 close_open_runs()
             state = cast(State, super().__call__(**parameters, return_state=True))
-            if server and not server.lasts:
-                await_tasks(str(state.state_details.flow_run_id))
+            if server and not server.is_served:
+                run_id = str(state.state_details.flow_run_id)
+                with suppress(InputError):  # It ended before it had a record, or a task.
+                    await_tasks(run_id, len(find_run(server.workspace, run_id).tasks))
         return state
 
 
@@ -65,6 +74,18 @@ def flow(function: Callable[..., RunRecord]) -> BikecastFlow:
         return function(*args, **kwargs)
 
     return BikecastFlow(unless_superseded, name=function.__name__, persist_result=False)
+
+
+def _store_frames(tables: TableStore, name: str, value: Any) -> Any:
+    """Replace each DataFrame by a file in the workspace, since Prefect stores a run's parameters as JSON."""
+    if isinstance(value, dict):
+        return {key: _store_frames(tables, key, item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_store_frames(tables, name, item) for item in value]
+    if not isinstance(value, pd.DataFrame | pd.Series):
+        return value
+    content = convert_frame(value, name).content
+    return tables.workspace.locate(tables.put(f"{name}.parquet", lambda path: path.write_bytes(content)))
 
 
 def _hide(name: str, value: Any) -> Any:

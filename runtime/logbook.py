@@ -8,7 +8,7 @@ from pathlib import Path
 
 from prefect.logging import get_run_logger
 
-from ..store.runs import Line, append_line
+from ..store.runs import LogLine, append_line
 
 
 class Logbook(logging.Handler):
@@ -21,9 +21,9 @@ class Logbook(logging.Handler):
             text = text.replace(secret, "***")
         return text
 
-    def write(self, level: str, task: str | None, message: str) -> None:
+    def write(self, task: str | None, level: str, message: str) -> None:
         message = self.redact(message)
-        self._append(Line(time=datetime.now(UTC), level=level, task=task, message=message))
+        self._append(LogLine(time=datetime.now(UTC), level=level, task=task, message=message))
         get_run_logger().log(logging.getLevelNamesMapping()[level], message, extra={"written": True})
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -31,7 +31,7 @@ class Logbook(logging.Handler):
         if not getattr(record, "written", False):
             task, message = getattr(record, "task_name", None), self.redact(self.format(record))
             time = datetime.fromtimestamp(record.created, UTC)
-            self._append(Line(time=time, level=record.levelname, task=task, message=message, chatter=True))
+            self._append(LogLine(time=time, level=record.levelname, task=task, message=message, chatter=True))
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -44,6 +44,6 @@ class Logbook(logging.Handler):
             for logger in loggers:
                 logger.removeHandler(self)
 
-    def _append(self, line: Line) -> None:
+    def _append(self, line: LogLine) -> None:
         with suppress(OSError):  # On a full disk the run must still be able to say that it failed.
             append_line(self._folder, line)

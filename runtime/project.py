@@ -1,33 +1,36 @@
 """The two files that set a folder up for unattended runs: `bikecast.toml` and `prefect.yaml`."""
 
-import json
 import os
 from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.items import Item
 
 from ..schemas.settings import Settings
 
 DEPLOYMENTS_NAME = "prefect.yaml"
-EXAMPLES = {
-    "weather": '["weather"]',
-    "future": '"next-week.csv"',
-    "timezone": '"Europe/Berlin"',
-    "weather_timezone": '"UTC"',
-    "columns": '{ count = "rides" }',
-    "units": '{ temp = "F" }',
-    "inputs": '["event"]',
-    "day_first": "true",
-    "encoding": '"cp1252"',
-    "latitude": "52.52",
-    "longitude": "13.4",
-    "weather_api_key": '"..."',
-    "country": '"DE-BE"',
-    "exclude": "[{ start = 2024-03-04T00:00:00, end = 2024-03-06T00:00:00 }]",
-    "closures": '[{ start = 2024-12-24T00:00:00, end = 2024-12-27T00:00:00, stations = ["17"] }]',
-    "search": '"random"',
-    "alert_urls": '["https://example.org/hook"]',
-    "workers": "2",
-    "dask_scheduler": '"tcp://127.0.0.1:8786"',
-}
+EXAMPLES = tomlkit.parse("""
+weather = ["weather"]
+future = "next-week.csv"
+timezone = "Europe/Berlin"
+weather_timezone = "UTC"
+columns = { count = "rides" }
+units = { temp = "F" }
+inputs = ["event"]
+day_first = true
+encoding = "cp1252"
+latitude = 52.52
+longitude = 13.4
+weather_api_key = "..."
+country = "DE-BE"
+exclude = [{ start = 2024-03-04T00:00:00, end = 2024-03-06T00:00:00 }]
+closures = [{ start = 2024-12-24T00:00:00, end = 2024-12-27T00:00:00, stations = ["17"] }]
+search = "random"
+alert_urls = ["https://example.org/hook"]
+workers = 2
+dask_scheduler = "tcp://127.0.0.1:8786"
+""")
 FIRST = ("history", "weather", "future", "timezone", "country")
 
 
@@ -43,20 +46,20 @@ def write_config(values: dict[str, object], folder: Path) -> str:
     for name in dict.fromkeys([*FIRST, *Settings.model_fields]):
         field = Settings.model_fields[name]
         lines += ["", f"# {field.description}"]
-        if name in values:
-            lines.append(f"{name} = {_write_value(values[name], folder)}")
-        else:
-            lines.append(f"# {name} = {EXAMPLES.get(name) or _write_value(field.default, folder)}")
+        value = values[name] if name in values else EXAMPLES.item(name) if name in EXAMPLES else field.default
+        lines.append(f"{'' if name in values else '# '}{name} = {_to_toml(value, folder).as_string()}")
     return "\n".join(lines) + "\n"
 
 
-def _write_value(value: object, folder: Path) -> str:
+def _to_toml(value: Any, folder: Path) -> Item:
+    if isinstance(value, Item):
+        return value
     if isinstance(value, dict):
-        pairs = ", ".join(f"{_write_value(key, folder)} = {_write_value(item, folder)}" for key, item in value.items())
-        return f"{{ {pairs} }}" if pairs else "{}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(_write_value(item, folder) for item in value)}]"
+        (table := tomlkit.inline_table()).update(value)
+        return table
+    if isinstance(value, tuple):
+        return tomlkit.item([_to_toml(item, folder) for item in value])
     if isinstance(value, Path):
         path = Path(os.path.normpath(value))
         value = (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-    return json.dumps(value, ensure_ascii=False)  # JSON's strings, numbers and booleans are TOML's too.
+    return tomlkit.item(value)

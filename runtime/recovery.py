@@ -7,7 +7,7 @@ from ..store.journal import settle
 from ..store.runs import RunRecord, list_runs, locate_run, mark_crashed
 from ..store.workspace import Workspace
 from .alerts import Alert
-from .api import report_crash
+from .client import report_crash
 
 
 def recover(workspace: Workspace) -> list[Alert]:

@@ -42,8 +42,8 @@ class Server:
         raise RuntimeError(f"The Prefect server did not start: {cause} (more in {log})")
 
     @property
-    def lasts(self) -> bool:
-        """Whether it outlives this process."""
+    def is_served(self) -> bool:
+        """Whether `serve` runs it, so that it outlives this process."""
         return isinstance(self.source, Served)
 
     def is_alive(self) -> bool:
@@ -54,7 +54,7 @@ class Server:
         return list_client_variables(self.workspace, f"{self.address}/api", read_password(self.workspace))
 
 
-def has_own_server() -> bool:
+def user_has_server() -> bool:
     """Whether the user's environment or Prefect profile names an API."""
     keep_private()
     from prefect.settings import get_current_settings
@@ -71,7 +71,7 @@ def find_served(workspace: Workspace) -> Server | None:
 @contextmanager
 def reach_server(workspace: Workspace) -> Iterator[Server | None]:
     """The workspace's server, or None where the user has their own. It may still be starting."""
-    if has_own_server():
+    if user_has_server():
         yield None
         return
     with take_server(workspace, port=0, full=False) as server:

@@ -30,15 +30,13 @@ def main(port: int, full: bool) -> None:
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": str(not marker.exists() or marker.read_text() != current),
     }
 
-    gc.disable()  # Imports make many objects and no garbage.
+    gc.set_threshold(100_000)  # As in the command: imports make many objects and no garbage.
     import uvicorn
     from prefect.server.api.server import create_app
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
-            gc.freeze()
-            gc.enable()
             if self.started:
                 marker.write_text(current)
                 print(address, flush=True)

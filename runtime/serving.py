@@ -14,17 +14,17 @@ import httpx
 from prefect.client.schemas.objects import StateType
 
 from ..schemas.config import PREFIX, load_settings
-from ..schemas.errors import InputError
+from ..schemas.errors import DamagedWorkspaceError, InputError
 from ..schemas.settings import Settings
 from ..store.files import write_record
 from ..store.formats import create_workspace
 from ..store.models import read_champion
 from ..store.workspace import Workspace
 from .alerts import Alert, send_alerts
-from .api import close_open_runs, connect, list_flow_runs
+from .client import close_open_runs, connect, list_flow_runs
 from .deployments import deploy, list_deployments, start_run
 from .recovery import recover
-from .server import Served, Server, find_served, has_own_server, progress, take_server
+from .server import Served, Server, find_served, progress, take_server, user_has_server
 
 WATCH_SECONDS = 3
 UNRECORDED_WINDOW = timedelta(hours=6)  # An older run may lack its record only because that has been pruned.
@@ -35,7 +35,7 @@ def serve(config: Path, deployments: Path, settings: Settings) -> None:
     """Run until a signal comes. With the user's own server, only the deployments and the worker are bikecast's."""
     workspace = create_workspace(settings.workspace)
     with ExitStack() as stack:
-        server = None if has_own_server() else stack.enter_context(_take_full_server(workspace, settings.port))
+        server = None if user_has_server() else stack.enter_context(_take_full_server(workspace, settings.port))
         stack.enter_context(connect(server))
         own = {f"{PREFIX}CONFIG": str(config), f"{PREFIX}WORKSPACE": str(workspace.root)}
         environment = WORKER_VARIABLES | dict(os.environ) | own | (server.variables if server else {})
@@ -48,11 +48,11 @@ def serve(config: Path, deployments: Path, settings: Settings) -> None:
             progress.info("There is no model yet, so `retrain` starts now")
 
         since = datetime.now(UTC)
-        stack.callback(_tend, workspace, config, settings, pool, since)
+        stack.callback(_alert_on_lost_runs, workspace, config, settings, pool, since)
         worker = stack.enter_context(_start_worker(workspace, pool, environment))
         _announce(server)
         while worker.poll() is None and (not server or server.is_alive()):
-            _tend(workspace, config, settings, pool, since)
+            _alert_on_lost_runs(workspace, config, settings, pool, since)
             time.sleep(WATCH_SECONDS)
         raise RuntimeError(f"The server or the worker has ended. Their logs are in {workspace.prefect}.")
 
@@ -68,7 +68,7 @@ def _take_full_server(workspace: Workspace, port: int) -> Iterator[Server]:
             f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another with --port."
         ) from None
     with take_server(workspace, port, full=True) as server:
-        if server.lasts:
+        if server.is_served:
             raise InputError(f"`bikecast serve` is already running for this workspace, at {server.address}.")
         yield server
 
@@ -100,11 +100,12 @@ def _announce(server: Server | None) -> None:
     progress.info("Ready. `bikecast trigger NAME` starts a run now, and Ctrl-C stops.")
 
 
-def _tend(workspace: Workspace, config: Path, settings: Settings, pool: str, since: datetime) -> None:
-    """Tell of runs that could not tell of their own end: those that were killed, and those that never started."""
+def _alert_on_lost_runs(workspace: Workspace, config: Path, settings: Settings, pool: str, since: datetime) -> None:
+    """Send alerts for runs that could not send their own: those that were killed, and those that never started."""
     with suppress(InputError):  # While the file is faulty, alerts go where they went.
         settings = load_settings(config, {}, only=("alert_urls",))
-    with suppress(TimeoutError, httpx.HTTPError), workspace.lock().acquire(timeout=0):
+    # The next run reports a damaged record.
+    with suppress(TimeoutError, httpx.HTTPError, DamagedWorkspaceError), workspace.lock().acquire(timeout=0):
         alerts = recover(workspace)
         for run in list_flow_runs([StateType.FAILED, StateType.CRASHED], pool):
             state, recent = run.state, max(since, datetime.now(UTC) - UNRECORDED_WINDOW)

@@ -10,50 +10,61 @@ from prefect.context import FlowRunContext
 from threadpoolctl import threadpool_limits
 
 from ..schemas.config import find_config, load_settings
-from ..schemas.errors import InputError
-from ..schemas.settings import Settings
+from ..schemas.errors import DamagedWorkspaceError, InputError
+from ..schemas.times import parse_as_of
 from ..store.files import read_record
 from ..store.formats import create_workspace
 from ..store.journal import Changes, settle
 from ..store.retention import prune
 from ..store.runs import RunRecord, locate_run
-from ..store.shelf import Shelf
+from ..store.tables import TableStore
 from ..store.workspace import Workspace
 from .alerts import send_alerts
-from .api import list_secrets
+from .client import list_secrets
 from .logbook import Logbook
+from .options import RunOptions, check_out, complete_settings
 from .recovery import describe_failure, recover
-from .run import RUN, Run
+from .run import Run
 from .server import progress
+from .stage import RUNNER
 
 
 @contextmanager
 def open_run(
-    config: Path | None, overrides: Mapping[str, Any] | None, publish: bool, as_of: str | None, **given: Any
+    config: Path | None, overrides: Mapping[str, Any] | None, options: RunOptions, **named: Any
 ) -> Iterator[Run]:
-    """Use inside a flow. `given` holds the settings that its own parameters set, or None for those left empty."""
+    """Use inside a flow. `named` holds the settings that its own parameters set, or None for those left empty."""
     context = FlowRunContext.get()
     if not (context and context.flow and context.flow_run):
         raise RuntimeError("A bikecast run must start inside a Prefect flow.")
-    path = find_config(config)
-    settings, fault = _load(
-        path, {**(overrides or {}), **{name: value for name, value in given.items() if value is not None}}
-    )
+    path, given = find_config(config), {**(overrides or {}), **{k: v for k, v in named.items() if v is not None}}
+    settings = load_settings(path, given, only=("workspace", "alert_urls"))
     workspace = create_workspace(settings.workspace)
     with ExitStack() as stack:
         stack.enter_context(_hold_lock(workspace))
-        earlier = recover(workspace)
-        started = datetime.now(UTC)
+        earlier, as_of, out, fault = [], None, None, None
+        try:
+            earlier = recover(workspace)
+            settings = complete_settings(load_settings(path, given), options, workspace, bool(path))
+            as_of, out = parse_as_of(options.as_of), check_out(options, settings)
+        except (InputError, DamagedWorkspaceError) as error:  # Such a run still gets its record and its alert.
+            fault = error
         record = RunRecord(
-            run_id=str(context.flow_run.id), flow=context.flow.name, started=started, trial=not publish, as_of=as_of
+            run_id=str(context.flow_run.id),
+            flow=context.flow.name,
+            started=datetime.now(UTC),
+            trial=not options.publish,
+            as_of=options.as_of,
         )
         secrets = [secret.get_secret_value() for secret in (*settings.alert_urls, settings.weather_api_key) if secret]
         logbook = Logbook(locate_run(workspace, record), secrets + list_secrets())
-        run = Run(workspace, settings, bool(path), record, logbook, Shelf(workspace), Changes(workspace))
+        run = Run(
+            workspace, settings, bool(path), as_of, out, record, logbook, TableStore(workspace), Changes(workspace)
+        )
         run.save()
         stack.enter_context(logbook.listening())
         stack.enter_context(threadpool_limits(1))
-        stack.callback(RUN.reset, RUN.set(run))
+        stack.callback(RUNNER.reset, RUNNER.set(run))
         run.log(*send_alerts(workspace, earlier, settings.alert_urls) if earlier else ())
         try:
             if fault:
@@ -63,17 +74,11 @@ def open_run(
         except BaseException as error:
             _fail(run, error)
             raise
-        with suppress(OSError):  # The run has taken effect, and no tidying may make it look as if it had not.
+        try:
             run.log(*send_alerts(workspace, run.alerts, settings.alert_urls))
             prune(workspace, settings.keep_runs, settings.keep_models)
-
-
-def _load(config: Path | None, given: Mapping[str, Any]) -> tuple[Settings, InputError | None]:
-    """Faulty settings still give a run with a record and an alert, if they say where those go."""
-    try:
-        return load_settings(config, given), None
-    except InputError as fault:
-        return load_settings(config, given, only=("workspace", "alert_urls")), fault
+        except (OSError, DamagedWorkspaceError) as error:  # The run has taken effect, and must not look failed.
+            run.log(f"old runs and models were not pruned: {error}", level="WARNING")
 
 
 @contextmanager
@@ -98,7 +103,7 @@ def _complete(run: Run) -> None:
 
 def _fail(run: Run, error: BaseException) -> None:
     record = run.record
-    with suppress(OSError):
+    with suppress(OSError, DamagedWorkspaceError):
         settle(run.workspace)
     saved = read_record(locate_run(run.workspace, record) / "run.json", RunRecord)
     if saved and saved.state == "Completed":  # The signal came after the commit.
@@ -108,7 +113,8 @@ def _fail(run: Run, error: BaseException) -> None:
     record.outputs = {name: path for name, path in record.outputs.items() if path.startswith("tables/")}
     if isinstance(error, Exception):
         record.state = "Failed"
-        record.error = run.logbook.redact(str(error) if record.bad_input else f"{type(error).__name__}: {error}")
+        explained = isinstance(error, InputError | DamagedWorkspaceError)
+        record.error = run.logbook.redact(str(error) if explained else f"{type(error).__name__}: {error}")
     else:
         record.state, record.error = "Crashed", "The run was stopped by a signal."
     run.log(record.error, level="ERROR")

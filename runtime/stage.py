@@ -1,52 +1,87 @@
-"""The decorator that makes a function a stage: a Prefect task with a cache, retries, a time-out and a record."""
+"""The decorator that makes a function a stage of the DAG, with a cache. A runner executes it: a flow's `Run` does so
+as a Prefect task, and the `check` command directly. This module imports no Prefect."""
 
-import errno
-import time
-from collections.abc import Callable
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar, cast, get_type_hints
+from pathlib import Path
+from typing import Any, ParamSpec, Protocol, TypeVar, get_args, get_type_hints
 
-from prefect import Task
-from prefect.cache_policies import NO_CACHE
-from prefect.client.schemas.objects import State
-from prefect.exceptions import TerminationSignal
-from prefect.states import Completed
-
+from ..forecasting.parallel import Mapper
+from ..schemas.settings import SettingsGroup
+from ..store.cache import PACKAGE, fingerprint, fingerprint_code, read_cached, write_cached
 from ..store.files import Stored
-from ..store.memos import fingerprint, list_files, recall, remember
-from ..store.runs import TaskRecord
-from .api import TASKS_STARTED
-from .run import Run, Step, current_run
-from .server import progress
+from ..store.tables import TableStore
+from .inputs import digest_files
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-RETRY_DELAYS_SECONDS = [2.0, 10.0, 30.0]
-# What a network drive or a busy machine reports for a moment. A full disk or a missing file does not pass.
-PASSING_ERRORS = {errno.EAGAIN, errno.EBUSY, errno.EINTR, errno.EIO, errno.ESTALE, errno.ETIMEDOUT}
+
+@dataclass
+class TaskContext:
+    """What a stage may use while it runs: the tables, the log, and the cores or the cluster."""
+
+    name: str
+    tables: TableStore
+    map: Mapper
+    write_line: Callable[[str, str], None]  # Takes the level and the message.
+    lines: list[tuple[str, str]] = field(default_factory=list)
+    unchanged: bool = False  # Set by a task that finds its work done, so that it shows as Cached.
+
+    def log(self, *messages: str, level: str = "INFO") -> None:
+        """Write lines for the operator. A cached stage writes them again."""
+        for message in messages:
+            self.write_line(level, message)
+            self.lines.append((level, message))
+
+    def warn(self, *messages: str) -> None:
+        self.log(*messages, level="WARNING")
+
+
+class Runner(Protocol):
+    def execute(self, name: str, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+        """Call the function in a TaskContext."""
+
+    def add_outputs(self, name: str, outputs: Mapping[str, Stored]) -> None: ...
+
+
+RUNNER: ContextVar[Runner] = ContextVar("runner")
+TASK: ContextVar[TaskContext] = ContextVar("task")
+
+
+def current_task() -> TaskContext:
+    return TASK.get()
 
 
 def stage(
-    name: str, cached: bool = True, describe: Callable[[Any], object] = lambda argument: argument
+    name: str,
+    outputs: Sequence[str] = (),
+    cached: bool | Callable[..., bool] = True,
+    only_if: Callable[..., object] | None = None,
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """A cached stage must take all that its result depends on as arguments, and change nothing but the shelf.
+    """A cached stage takes all that its result depends on as arguments, and changes nothing but the table store.
 
-    `describe` gives what stands for an argument in the cache's key, such as the content of the files that it names.
+    Settings are narrowed to the group that the parameter's annotation names, so that no other setting is in the key.
+    `outputs` names the fields of the result that the run's record lists, or the result itself if that is one file.
+    `only_if` and a function for `cached` get the stage's arguments. A skipped stage returns its first argument.
     """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         @wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
-            run = current_run()
-            call_key = fingerprint(name, args, kwargs)
-            if call_key in run.results:
-                return run.results[call_key]
-            attempt = _with_cache(function, describe if cached else None)
-            result = run.results[call_key] = _run_task(run, name, attempt, args, kwargs)
-            for field, value in getattr(result, "__dict__", {}).items():
-                if isinstance(value, Stored):
-                    run.note_output(field, value)
+            bound, hints = inspect.signature(function).bind(*args, **kwargs), get_type_hints(function)
+            bound.apply_defaults()
+            arguments = [_narrow(value, hints[parameter]) for parameter, value in bound.arguments.items()]
+            if only_if and not only_if(*arguments):
+                return arguments[0]
+            use_cache = cached(*arguments) if callable(cached) else cached
+            result: Any = RUNNER.get().execute(name, _with_cache(function) if use_cache else function, arguments)
+            files = {output: getattr(result, output, result) for output in outputs}
+            RUNNER.get().add_outputs(name, {output: file for output, file in files.items() if file})
             return result
 
         return call
@@ -54,69 +89,39 @@ def stage(
     return decorate
 
 
-def is_passing(error: object) -> bool:
-    return isinstance(error, ConnectionError) or (isinstance(error, OSError) and error.errno in PASSING_ERRORS)
+def list_stage_code(function: Callable[..., Any]) -> list[str]:
+    """A stage's own file, and the folders that it imports. Plain code imports no other folder but `schemas`."""
+    path = Path(inspect.getfile(inspect.unwrap(function)))
+    own = path.relative_to(PACKAGE)
+    return [own.as_posix(), *re.findall(rf"from \.{{{len(own.parts)}}}(\w+)", path.read_text("utf-8"))]
 
 
-def _with_cache(function: Callable[..., Any], describe: Callable[[Any], object] | None) -> Callable[..., Any]:
+def _narrow(value: Any, hint: Any) -> Any:
+    return value.narrow((*get_args(hint), hint)[0]) if isinstance(value, SettingsGroup) else value
+
+
+def _with_cache(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
-    def attempt(*args: Any, **kwargs: Any) -> Any:
-        run = current_run()  # Not from the closure: Prefect pickles a task to send its context to Dask.
-        step = cast(Step, run.step)
-        step.lines.clear()
-        key = describe and fingerprint(step.name, [describe(argument) for argument in (*args, *kwargs.values())])
-        if key and (known := recall(run.workspace, key, get_type_hints(function)["return"])):
-            result, lines = known
-            for level, message in lines:
-                run.log(message, level=level)
-            step.unchanged = True
-        else:
-            result = function(*args, **kwargs)
-            if key:
-                remember(run.workspace, key, result, tuple(step.lines))
-        return Completed(name="Cached", data=result) if step.unchanged else result
-
-    return attempt
-
-
-def _run_task(run: Run, name: str, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-    task = Task(
-        function,
-        name=name,
-        task_run_name=name,
-        cache_policy=NO_CACHE,
-        persist_result=False,
-        retries=len(RETRY_DELAYS_SECONDS),
-        retry_delay_seconds=RETRY_DELAYS_SECONDS,
-        retry_condition_fn=_should_retry,
-        timeout_seconds=60 * run.settings.timeout_minutes,
-    )
-    # Prefect links tasks by the identity of their results, and misses a table that travels inside another value.
-    upstream = [
-        *{id(made): made for file in list_files((args, kwargs)) if (made := run.makers.get(file.digest))}.values()
-    ]
-    run.step = step = Step(name)
-    run.record.tasks.append(TaskRecord(name=name, state="Running", seconds=0))
-    run.save()
-    TASKS_STARTED[run.record.run_id] += 1
-    progress.debug(name)
-    started, state = time.perf_counter(), "Crashed"
-    try:
-        ended = cast(State, task(*args, **kwargs, return_state=True, wait_for=upstream))
-        state = "Failed" if not ended.is_completed() else "Cached" if step.unchanged else "Completed"
-        result = ended.result()
-        run.makers = {file.digest: ended for file in list_files(result)} | run.makers
+    def look_up_or_call(*arguments: Any) -> Any:
+        task = current_task()
+        workspace, code = task.tables.workspace, fingerprint_code(*list_stage_code(function))
+        key = fingerprint(code, function.__name__, [_describe_argument(argument) for argument in arguments])
+        if not (entry := read_cached(workspace, key, get_type_hints(function)["return"])):
+            result = function(*arguments)
+            write_cached(workspace, key, result, tuple(task.lines))
+            return result
+        result, lines = entry
+        for level, message in lines:
+            task.log(message, level=level)
+        task.unchanged = True
         return result
-    except ValueError as error:
-        # A signal that comes while Prefect sets the task up is masked by its "Task run is not set".
-        if isinstance(error.__context__, TerminationSignal):
-            raise error.__context__ from None
-        raise
-    finally:
-        run.step = None
-        run.record.tasks[-1] = TaskRecord(name=name, state=state, seconds=round(time.perf_counter() - started, 3))
-        progress.info(f"{name:<16}{state:<11}{run.record.tasks[-1].seconds:5.1f} s")
+
+    return look_up_or_call
 
 
-def _should_retry(task: object, task_run: object, state: State) -> bool:
-    return is_passing(state.data)
+def _describe_argument(argument: object) -> object:
+    """In a cache key, paths stand for the names and the content of the files that they match."""
+    paths: Any = argument if isinstance(argument, tuple) else (argument,)
+    if paths and all(isinstance(path, Path) for path in paths):
+        return [(path.name, digest) for path, digest in digest_files(current_task().tables.workspace, paths).items()]
+    return argument

@@ -11,12 +11,13 @@ from typing import Any, TypeVar, get_origin
 from pydantic import ValidationError
 
 from .errors import InputError
-from .settings import Part, Settings
+from .settings import ServiceSettings, Settings, SettingsGroup
 
 CONFIG_NAME = "bikecast.toml"
 PREFIX = "BIKECAST_"
 SECRETS = ("alert_urls", "weather_api_key")
-P = TypeVar("P", bound=Part)
+P = TypeVar("P", bound=SettingsGroup)
+S = TypeVar("S", bound=ServiceSettings)
 
 
 def find_config(given: str | Path | None) -> Path | None:
@@ -41,12 +42,15 @@ def load_settings(config: Path | None, given: Mapping[str, Any], only: tuple[str
     )
     merged: dict[str, Any] = {"workspace": folder / Settings().workspace}
     for where, base, values in layers:
-        values = {name: _as_list(name, value) for name, value in values.items() if only is None or name in only}
+        values = wrap_lists({name: value for name, value in values.items() if only is None or name in only})
         layer = check_settings(Settings, values, where)
         for name in values:
             value = _anchor(getattr(layer, name), base)
             merged[name] = merged.get(name, {}) | value if isinstance(value, dict) else value
-    settings = Settings(**merged)
+    return check_coordinates(Settings(**merged))
+
+
+def check_coordinates(settings: S) -> S:
     if (settings.latitude is None) != (settings.longitude is None):
         raise InputError("The settings `latitude` and `longitude` go together: give both, or neither.")
     return settings
@@ -59,7 +63,16 @@ def check_settings(kind: type[P], values: Mapping[str, Any], where: str) -> P:
         raise InputError("\n".join(_explain(kind, fault, where) for fault in error.errors()[:5])) from None
 
 
-def _explain(kind: type[Part], fault: Mapping[str, Any], where: str) -> str:
+def wrap_lists(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Where a setting is a list, one item may stand for a list of one."""
+    lists = [name for name, field in Settings.model_fields.items() if get_origin(field.annotation) is tuple]
+    return {
+        name: [value] if name in lists and not isinstance(value, list | tuple) else value
+        for name, value in values.items()
+    }
+
+
+def _explain(kind: type[SettingsGroup], fault: Mapping[str, Any], where: str) -> str:
     name = ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
         close = difflib.get_close_matches(name, kind.model_fields, n=1)
@@ -84,13 +97,6 @@ def _read_variables() -> dict[str, Any]:
             except json.JSONDecodeError as error:
                 raise InputError(f"{variable} starts like JSON, but is not: {error.msg}.") from None
     return values
-
-
-def _as_list(name: str, value: Any) -> Any:
-    """One item may stand for a list of one."""
-    field = Settings.model_fields.get(name)
-    is_list = field is not None and get_origin(field.annotation) is tuple
-    return [value] if is_list and not isinstance(value, list | tuple) else value
 
 
 def _anchor(value: Any, folder: Path) -> Any:

@@ -1,10 +1,47 @@
 """Small facts that stages pass on and the workspace keeps as JSON. This module imports neither pandas nor Prefect."""
 
-from pydantic import BaseModel, ConfigDict
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from .columns import ForecastFlag
 
 
 class Record(BaseModel):
+    """A change to a stored record's keys needs a migration in `store/formats.py`, or an alias."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True, serialize_by_alias=True)
+
+
+@dataclass(frozen=True)
+class Span:
+    """The hours or days that a table covers."""
+
+    start: datetime
+    end: datetime  # When the last step ends.
+    zone: str | None
+    daily: bool
+
+    def ends_after(self, other: "Span") -> bool:
+        return self.end.replace(tzinfo=None) > other.end.replace(tzinfo=None)
+
+
+@dataclass(frozen=True)
+class DataCheck:
+    """The result of checking counts that the champion has not seen."""
+
+    sound: bool
+    reason: str
+    suspect_steps: tuple[datetime, ...] = ()
+
+
+class Finding(Record):
+    """Something that needs a person."""
+
+    kind: str
+    text: str
+    flag: ForecastFlag | None = None  # Given to every row of the forecast.
 
 
 class Metrics(Record):
@@ -53,7 +90,8 @@ class LiveHealth(Record):
     expected_relative_error: float | None = None  # The champion's, in validation.
     below_p10: float | None = None  # Shares of the rows, with the intervals as published.
     above_p90: float | None = None
-    stretch: float = 1.0  # The factor by which to widen the model's own intervals.
+    # The factor by which to widen the model's own intervals.
+    interval_scale: float = Field(default=1.0, validation_alias="stretch", serialization_alias="stretch")
     alarm: str | None = None
 
     def describe(self) -> str:

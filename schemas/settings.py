@@ -1,4 +1,4 @@
-"""Settings, in parts: a function takes only the part that it needs, and a stage's cache key holds only that part."""
+"""Settings, in groups: a function takes only the group that it needs, and a stage's cache key holds only that."""
 
 from datetime import datetime
 from pathlib import Path
@@ -7,11 +7,11 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, NaiveDatetime, SecretStr, model_validator
 
-Recipe = Literal["auto", "forest", "forest-log"]
-StudyRecipe = Literal["auto", "tree"]
-Search = Literal["grid", "random", "halving", "none"]
+RecipeName = Literal["auto", "forest", "forest-log"]
+StudyRecipeName = Literal["auto", "tree"]
+SearchMethod = Literal["grid", "random", "halving", "none"]
 Params = dict[str, bool | int | float | str | None]
-P = TypeVar("P", bound="Part")
+P = TypeVar("P", bound="SettingsGroup")
 
 
 def _check_zone(name: str) -> str:
@@ -25,15 +25,15 @@ def _check_zone(name: str) -> str:
 Zone = Annotated[str, AfterValidator(_check_zone)]
 
 
-class Part(BaseModel):
+class SettingsGroup(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    def part(self, kind: type[P]) -> P:
-        """Narrow these settings to one of their parts."""
+    def narrow(self, kind: type[P]) -> P:
+        """Only those of these settings that belong to the group `kind`."""
         return kind.model_construct(**{name: getattr(self, name) for name in kind.model_fields})
 
 
-class Period(Part):
+class Period(SettingsGroup):
     """Local times from `start` up to, not including, `end`."""
 
     start: NaiveDatetime
@@ -47,7 +47,7 @@ class Period(Part):
         return self
 
 
-class InputSettings(Part):
+class InputSettings(SettingsGroup):
     """How to read the user's files."""
 
     timezone: Zone | None = Field(default=None, description="The zone of the system, such as Europe/Berlin.")
@@ -67,7 +67,7 @@ class InputSettings(Part):
     encoding: str | None = Field(default=None, description="The encoding of text files, if the chosen one is wrong.")
 
 
-class ServiceSettings(Part):
+class ServiceSettings(SettingsGroup):
     """Where to ask for weather. Nothing is asked without coordinates."""
 
     latitude: float | None = Field(
@@ -85,11 +85,15 @@ class ServiceSettings(Part):
     weather_api_key: SecretStr | None = Field(default=None, description="The key of a commercial Open-Meteo plan.")
 
 
-class CalendarSettings(Part):
+class WeatherSettings(ServiceSettings, InputSettings):
+    """How to get weather, from files or the service."""
+
+
+class CalendarSettings(SettingsGroup):
     country: str | None = Field(default=None, description="Whose holidays to use where the file has none: US, DE-BW.")
 
 
-class PeriodSettings(Part):
+class PeriodSettings(SettingsGroup):
     exclude: tuple[Period, ...] = Field(
         default=(), description="Periods not to learn from, such as a strike or an outage."
     )
@@ -98,41 +102,37 @@ class PeriodSettings(Part):
     )
 
 
-class ModelSettings(Part):
-    recipe: Recipe = Field(default="auto", description="The model: auto, or the references forest and forest-log.")
-    search: Search | None = Field(
+class ModelSettings(SettingsGroup):
+    recipe: RecipeName = Field(default="auto", description="The model: auto, or the references forest and forest-log.")
+    search: SearchMethod | None = Field(
         default=None, description="How to tune: grid, random, halving or none. Unset: by recipe."
     )
     params: Params = Field(default={}, description="The model's settings to start from, or to use with no search.")
     horizon: int = Field(default=168, ge=1, le=24 * 366, description="The hours to forecast.")
 
 
-class BacktestSettings(Part):
+class BacktestSettings(SettingsGroup):
     origins: int = Field(default=12, ge=1, description="How many past forecasts a backtest replays.")
     step_days: int = Field(default=8, ge=1, description="The days between a backtest's origins.")
     gap_days: int = Field(default=0, ge=0, description="The days by which counts arrive late in a backtest.")
 
 
-class StudySettings(Part):
+class StudySettings(SettingsGroup):
     target: str
     zero_is_missing: tuple[str, ...] = ()
-    recipe: StudyRecipe = "auto"
-    search: Search | None = None
+    recipe: StudyRecipeName = "auto"
+    search: SearchMethod | None = None
     params: Params = {}
     rounds: int = Field(
         default=1, ge=1, le=10, description="Rounds of random search, each narrowed around the best trials."
     )
 
 
-class OperationSettings(Part):
-    expected_delay_days: float = Field(
-        default=7, ge=0, description="How old the newest count may be before it is stale."
-    )
+class OperationSettings(SettingsGroup):
     alert_urls: tuple[SecretStr, ...] = Field(default=(), description="Where alerts go: webhook, Slack or e-mail URLs.")
     keep_runs: int = Field(default=30, ge=1, description="How many runs keep their logs, tables and report.")
     keep_models: int = Field(default=8, ge=2, description="How many model versions are kept.")
     timeout_minutes: float = Field(default=120, gt=0, description="How long one stage may take.")
-    workers: int | None = Field(default=None, ge=1, description="How many cores to use. Unset: all.")
     dask_scheduler: str | None = Field(default=None, description="The address of a Dask scheduler to send work to.")
     port: int = Field(default=4200, ge=1, le=65535, description="The port on which `bikecast serve` listens.")
 
@@ -141,7 +141,16 @@ class TrainingSettings(ModelSettings, PeriodSettings, CalendarSettings, InputSet
     """What a model version keeps of the settings. It holds no secret and no path."""
 
 
-class Settings(OperationSettings, BacktestSettings, ServiceSettings, TrainingSettings):
+class ForecasterSettings(BacktestSettings, TrainingSettings, WeatherSettings):
+    """The settings that need no workspace and no server. `bikecast.api.Forecaster` takes these."""
+
+    expected_delay_days: float = Field(
+        default=7, ge=0, description="How old the newest count may be before it is stale."
+    )
+    workers: int | None = Field(default=None, ge=1, description="How many cores to use. Unset: all.")
+
+
+class Settings(OperationSettings, ForecasterSettings):
     """All that `bikecast.toml` may hold."""
 
     history: tuple[Path, ...] = Field(default=(), description="Files, folders or globs of counts or trips.")

@@ -70,12 +70,12 @@ class Counts(Timed):
 
 
 class Target(Timed):
-    """The rows of Counts, without the parts and with the log scale."""
+    """The rows of Counts, without `casual` and `registered`. `forest-log` learns `log_count`, the others `count`."""
 
     _key = ("datetime", "station")
     station: Series[pa.Category] | None
     count: Series[int] = pa.Field(ge=0)
-    log_count: Series[np.float32] = pa.Field(ge=0)
+    log_count: Series[float] = pa.Field(ge=0)
     flag: Series[pa.Category] = pa.Field(isin=[flag.value for flag in CountFlag])
 
 
@@ -112,6 +112,8 @@ class Features(Timed, Open):
     season: Series[int]
     holiday: Series[int] = pa.Field(isin=[0, 1])
     workingday: Series[int] = pa.Field(isin=[0, 1])
+    day_kind: Series[int] = pa.Field(ge=0)  # A `DayKind`, such as a bridge day.
+    school_holiday: Series[int] = pa.Field(isin=[0, 1])
 
 
 class Stations(Schema):
@@ -175,6 +177,13 @@ class Prediction(Forecast):
     """A Forecast with `geometric`: expm1 of the expected log1p(count), which is the best value for RMSLE."""
 
     geometric: Series[float] = pa.Field(ge=0)
+
+
+class Submission(Timed):
+    """A Prediction in Kaggle's format: `count` is its `geometric`."""
+
+    station: Series[pa.Category] | None
+    count: Series[float] = pa.Field(ge=0)
 
 
 class Backtest(Forecast):

@@ -8,13 +8,28 @@ from datetime import datetime
 
 import pandas as pd
 
+from .errors import InputError
+from .records import Span
+
 HOUR = pd.Timedelta(hours=1)
 DAY = pd.Timedelta(days=1)
 WEEK = pd.Timedelta(days=7)
+LIVE_WINDOW = 8 * WEEK  # Of live errors: enough spells of weather, and still this season's.
+MAX_SPAN_YEARS = 50  # Of a history and its forecast. Anything longer is a mistyped date.
+
+
+def parse_as_of(as_of: datetime | str | None) -> datetime | None:
+    """`now` is this machine's clock, with its offset."""
+    if as_of is None:
+        return None
+    try:
+        return datetime.now().astimezone() if str(as_of).lower() == "now" else datetime.fromisoformat(str(as_of))
+    except ValueError:
+        raise InputError(f"--as-of {as_of} is not a time. Write `now`, 2024-05-06 or 2024-05-06T07:00.") from None
 
 
 def wall_clock(times: pd.Series) -> pd.Series:
-    """What the local clock showed."""
+    """Local times, without their zone."""
     return times.dt.tz_localize(None)
 
 
@@ -39,10 +54,7 @@ def align(time: datetime, zone: str | None) -> pd.Timestamp:
     >>> align(datetime.fromisoformat("2024-07-01T06:00+00:00"), "Europe/Berlin").hour
     8
     """
-    stamp = pd.Timestamp(time).as_unit("us")
-    if stamp.tz is None:
-        return localize(pd.DatetimeIndex([stamp]), zone)[0]
-    return stamp.tz_convert(zone) if zone else stamp.tz_localize(None)
+    return convert_times(pd.Series([pd.Timestamp(time).as_unit("us")]), zone).iloc[0]
 
 
 def midnight(time: pd.Timestamp, days_later: int = 0) -> pd.Timestamp:
@@ -59,7 +71,21 @@ def steps(start: pd.Timestamp, end: pd.Timestamp, daily: bool) -> pd.DatetimeInd
     return times[(times >= start) & (times < end)].as_unit("us").rename("datetime")
 
 
-def end_of(times: pd.Series) -> pd.Timestamp:
-    """When the last step ends."""
+def end_of(times: pd.Series, daily: bool | None = None) -> pd.Timestamp:
+    """When the last step ends. One time alone cannot show whether it is a day, so `daily` can say."""
     last = times.max()
-    return midnight(last, 1) if is_daily(times) else last + HOUR
+    return midnight(last, 1) if (is_daily(times) if daily is None else daily) else last + HOUR
+
+
+def measure_span(times: pd.Series, daily: bool | None = None) -> Span:
+    times = pd.Series(times.unique())
+    zone, daily = times.dt.tz, is_daily(times) if daily is None else daily
+    return Span(times.min().to_pydatetime(), end_of(times, daily).to_pydatetime(), str(zone) if zone else None, daily)
+
+
+def convert_times(times: pd.Series, zone: object) -> pd.Series:
+    """The times in `zone`, or as wall-clock times for None. Between the two kinds, the local clock is what stays."""
+    if times.dt.tz is not None and zone is not None:
+        return times.dt.tz_convert(zone)  # type: ignore
+    codes, distinct = pd.factorize(times)
+    return pd.Series(localize(pd.DatetimeIndex(distinct).tz_localize(None), zone).take(codes), times.index)

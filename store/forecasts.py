@@ -4,6 +4,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from ..schemas.records import LiveHealth, Record
 from .files import Stored, Table, read_record
 from .workspace import Workspace
@@ -19,19 +21,20 @@ class Published(Record):
     origin: datetime
     end: datetime
     counts_end: datetime
-    stretch: float  # By how much live errors widened its intervals.
+    # The factor by which live errors widened its intervals.
+    interval_scale: float = Field(validation_alias="stretch", serialization_alias="stretch")
     attention: tuple[str, ...]
     tables: dict[str, Table[Any]]  # forecast, daily and forecast_weather; system for a panel.
     scores: Table[Any] | None = None
     settled: bool = False  # Whether its scores are final.
 
 
-class Latest(Record):
+class LatestRecord(Record):
     forecast: Published
     files: dict[str, Stored]
 
 
-class Live(Record):
+class LiveRecord(Record):
     lineage: int
     health: LiveHealth
     scores: Table[Any]
@@ -48,12 +51,17 @@ def list_archive(workspace: Workspace, lineage: int) -> list[Published]:
     return [entry for entry in found if entry and entry.lineage == lineage]
 
 
-def read_latest(workspace: Workspace) -> Latest | None:
-    return read_record(workspace.forecasts / "latest.json", Latest)
+def read_live_scores(workspace: Workspace, lineage: int) -> Table[Any] | None:
+    live = read_live(workspace, lineage)
+    return live.scores if live and workspace.is_intact(live.scores) else None
 
 
-def read_live(workspace: Workspace, lineage: int) -> Live | None:
-    live = read_record(workspace.forecasts / "live.json", Live)
+def read_latest(workspace: Workspace) -> LatestRecord | None:
+    return read_record(workspace.forecasts / "latest.json", LatestRecord)
+
+
+def read_live(workspace: Workspace, lineage: int) -> LiveRecord | None:
+    live = read_record(workspace.forecasts / "live.json", LiveRecord)
     return live if live and live.lineage == lineage else None
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from ..schemas.records import LiveHealth, Metrics, Record
 from .forecasts import read_latest, read_live
 from .models import list_versions, read_champion
-from .runs import RunRecord, look_at_runs
+from .runs import RunRecord, list_runs_unlocked
 from .workspace import Workspace
 
 SHOWN_RUNS = 5
@@ -30,8 +30,8 @@ class Status(Record):
 
 
 def assess_workspace(workspace: Workspace, expected_delay_days: float) -> Status:
-    runs = list(islice(look_at_runs(workspace), SEARCHED_RUNS))
-    attention, shown = _list_failures(runs), [run.anchored(workspace) for run in runs[:SHOWN_RUNS]]
+    runs = list(islice(list_runs_unlocked(workspace), SEARCHED_RUNS))
+    attention, shown = _list_failures(runs), [run.with_absolute_paths(workspace) for run in runs[:SHOWN_RUNS]]
     if not (champion := read_champion(workspace)):
         return Status(ok=False, attention=["There is no model yet. Run `bikecast train`.", *attention], runs=shown)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..schemas.errors import DamagedWorkspaceError, InputError
-from ..schemas.records import Metrics, Record, Verdict
+from ..schemas.records import Metrics, Record, Span, Verdict
 from ..schemas.settings import Params, TrainingSettings
 from .files import Stored, Table, read_record, write_record
 from .journal import Changes
@@ -21,19 +21,16 @@ HISTORY_TABLES = ("counts", "weather", "stations")
 
 
 @dataclass(frozen=True)
-class History:
+class StoredHistory(Span):
     """Counts and weather as they were read, before any repair."""
 
     counts: Table[Counts]
     weather: Table[Weather]
     stations: Table[Stations]
-    start: datetime
-    end: datetime  # Of the last step.
-    zone: str | None
-    daily: bool
 
-    def ends_after(self, other: "History") -> bool:
-        return self.end.replace(tzinfo=None) > other.end.replace(tzinfo=None)
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end, self.zone, self.daily)
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class Model:
     code: str  # The fingerprint of the code and libraries that fitted it.
     params: Params
     settings: TrainingSettings
-    history: History
+    history: StoredHistory
     scores: Table[Scores]
     metrics: Metrics | None
 
@@ -60,16 +57,16 @@ class Version(Record):
     model: Model
 
 
-class Champion(Record):
+class ChampionPointer(Record):
     version: int
     earlier: tuple[int, ...] = ()  # The champions before it, newest first.
 
 
-class Recent(Record):
+class RecentHistory(Record):
     """The newest history that a forecast was made from, for a `predict` that is given none."""
 
     version: int
-    history: History
+    history: StoredHistory
 
 
 def locate_version(workspace: Workspace, number: int) -> Path:
@@ -91,8 +88,8 @@ def locate_pointer(workspace: Workspace) -> Path:
     return workspace.models / "champion.json"
 
 
-def read_pointer(workspace: Workspace) -> Champion | None:
-    return read_record(locate_pointer(workspace), Champion)
+def read_pointer(workspace: Workspace) -> ChampionPointer | None:
+    return read_record(locate_pointer(workspace), ChampionPointer)
 
 
 def read_champion(workspace: Workspace) -> Version | None:
@@ -122,7 +119,7 @@ def keep_version(workspace: Workspace, changes: Changes, version: Version) -> No
         pointer = read_pointer(workspace)
         earlier = (pointer.version, *pointer.earlier) if pointer else ()
         still_kept = tuple(number for number in earlier if locate_version(workspace, number).exists())
-        changes.write(locate_pointer(workspace), Champion(version=version.number, earlier=still_kept))
+        changes.write(locate_pointer(workspace), ChampionPointer(version=version.number, earlier=still_kept))
 
 
 def roll_back(workspace: Workspace, number: int | None) -> Version:
@@ -135,7 +132,7 @@ def roll_back(workspace: Workspace, number: int | None) -> Version:
     if number not in versions:
         raise InputError(f"There is no version {number}. Kept versions: {', '.join(map(str, versions)) or 'none'}.")
     before = tuple(known for known in (pointer.version if pointer else number, *earlier) if known < number)
-    write_record(locate_pointer(workspace), Champion(version=number, earlier=before))
+    write_record(locate_pointer(workspace), ChampionPointer(version=number, earlier=before))
     locate_recent(workspace).unlink(missing_ok=True)
     return versions[number]
 
@@ -144,12 +141,16 @@ def locate_recent(workspace: Workspace) -> Path:
     return workspace.models / "recent.json"
 
 
-def read_recent(workspace: Workspace, champion: Version) -> History | None:
-    recent = read_record(locate_recent(workspace), Recent)
+def keep_recent(workspace: Workspace, changes: Changes, champion: Version, history: StoredHistory) -> None:
+    changes.write(locate_recent(workspace), RecentHistory(version=champion.number, history=history))
+
+
+def read_recent(workspace: Workspace, champion: Version) -> StoredHistory | None:
+    recent = read_record(locate_recent(workspace), RecentHistory)
     if not recent or recent.version != champion.number:
         return None
-    return recent.history if is_whole(workspace, recent.history) else None
+    return recent.history if is_history_intact(workspace, recent.history) else None
 
 
-def is_whole(workspace: Workspace, history: History) -> bool:
+def is_history_intact(workspace: Workspace, history: StoredHistory) -> bool:
     return all(workspace.is_intact(getattr(history, name)) for name in HISTORY_TABLES)

@@ -47,12 +47,12 @@ class RunRecord(BaseModel, extra="forbid"):
     error: str | None = None
     bad_input: bool = False
 
-    def anchored(self, workspace: Workspace) -> "RunRecord":
+    def with_absolute_paths(self, workspace: Workspace) -> "RunRecord":
         outputs = {name: str(workspace.root / path) for name, path in self.outputs.items()}
         return self.model_copy(update={"outputs": outputs})
 
 
-class Line(Record):
+class LogLine(Record):
     time: datetime
     level: str
     task: str | None
@@ -76,7 +76,7 @@ def list_runs(workspace: Workspace) -> Iterator[RunRecord]:
             yield run
 
 
-def look_at_runs(workspace: Workspace) -> Iterator[RunRecord]:
+def list_runs_unlocked(workspace: Workspace) -> Iterator[RunRecord]:
     """The runs, for one who does not hold the lock: a run that says Running while nobody holds it has crashed."""
     for place, run in enumerate(list_runs(workspace)):
         if run.state == "Running" and (place or not workspace.is_locked()):
@@ -103,15 +103,15 @@ def find_run(workspace: Workspace, start_of_id: str | None) -> RunRecord:
     raise InputError(f"There is no run in {workspace.root} yet. Start with `bikecast run`, or name a --workspace.")
 
 
-def append_line(folder: Path, line: Line) -> None:
+def append_line(folder: Path, line: LogLine) -> None:
     with (folder / "log.jsonl").open("a", encoding="utf-8") as file:
         file.write(line.model_dump_json() + "\n")
 
 
-def read_lines(workspace: Workspace, run: RunRecord) -> Iterator[Line]:
+def read_lines(workspace: Workspace, run: RunRecord) -> Iterator[LogLine]:
     path = locate_run(workspace, run) / "log.jsonl"
     for text in path.read_bytes().splitlines() if path.exists() else ():
         try:
-            yield Line(**json.loads(text))
+            yield LogLine(**json.loads(text))
         except ValueError:  # The last line of a run that was killed.
             continue

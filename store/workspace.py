@@ -1,6 +1,5 @@
 """The folder that holds all state, and the lock that lets one run at a time change it."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,49 +9,16 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 
-@dataclass(frozen=True)
 class Workspace:
-    root: Path
-
-    @property
-    def marker(self) -> Path:
-        return self.root / "workspace.json"
+    def __init__(self, root: Path) -> None:
+        self.root, self.marker = root, root / "workspace.json"
+        self.tables, self.stages = root / "tables", root / "stages"  # The cache.
+        self.models, self.forecasts, self.runs = root / "models", root / "forecasts", root / "runs"
+        self.pending, self.alerts, self.prefect = root / "pending", root / "alerts", root / "prefect"
 
     @property
     def owned(self) -> tuple[Path, ...]:
         return self.tables, self.stages, self.models, self.forecasts, self.runs, self.pending, self.alerts, self.prefect
-
-    @property
-    def tables(self) -> Path:
-        return self.root / "tables"
-
-    @property
-    def stages(self) -> Path:
-        return self.root / "stages"
-
-    @property
-    def models(self) -> Path:
-        return self.root / "models"
-
-    @property
-    def forecasts(self) -> Path:
-        return self.root / "forecasts"
-
-    @property
-    def runs(self) -> Path:
-        return self.root / "runs"
-
-    @property
-    def pending(self) -> Path:
-        return self.root / "pending"
-
-    @property
-    def alerts(self) -> Path:
-        return self.root / "alerts"
-
-    @property
-    def prefect(self) -> Path:
-        return self.root / "prefect"
 
     def locate(self, stored: Stored) -> Path:
         return self.root / stored.path

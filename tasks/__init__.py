@@ -1,1 +1,1 @@
-"""The stages of the flows, one Prefect task a file."""
+"""The stages of the flows, each in a file of its name. A task reads tables, calls plain code, writes and logs."""

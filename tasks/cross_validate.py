@@ -1,19 +1,16 @@
-from functools import partial
-
-from ..forecasting.recipes import measure_validation, validation_splits
-from ..runtime.run import current_run
-from ..runtime.stage import stage
+from ..forecasting.evaluation.validation import validate
+from ..runtime.stage import current_task, stage
 from ..schemas.settings import ModelSettings, Params
-from ..schemas.tables import Features, Target
+from ..schemas.tables import Backtest, Features, Scores, Target
 from ..store.files import Table
-from .shared.results import Validated
-from .shared.validating import validate
+from ..store.results import Validated
 
 
-@stage("cross-validate")
+@stage("cross-validate", outputs=("backtest", "scores"))
 def cross_validate(features: Table[Features], target: Table[Target], model: ModelSettings, params: Params) -> Validated:
     """Forecast the recipe's folds with models that never saw them, and score those forecasts."""
-    shelf = current_run().shelf
-    counts = shelf.read(target)
-    splits, summarize = validation_splits(model, counts), partial(measure_validation, model.recipe)
-    return validate(model.recipe, params, shelf.read(features), counts, splits, summarize)
+    task = current_task()
+    result = validate(model, params, task.tables.read(features), task.tables.read(target), task.map)
+    task.log(*result.notes)
+    rows = task.tables.write("backtest", result.backtest, Backtest)
+    return Validated(rows, task.tables.write("scores", result.scores, Scores), result.metrics, result.baseline)

@@ -1,24 +1,21 @@
 from functools import partial
 
-from ..forecasting.recipes import build_estimator
-from ..runtime.run import current_run
-from ..runtime.stage import stage
-from ..schemas.settings import Params, Recipe
+from ..forecasting.models.recipes import build_estimator
+from ..runtime.stage import current_task, stage
+from ..schemas.settings import Params, RecipeName
 from ..schemas.tables import Features, Importance, Target
 from ..store.estimators import save_estimator
 from ..store.files import Table
-from .shared.results import Fitted
+from ..store.results import Fitted
 
 
-@stage("fit")
-def fit(features: Table[Features], target: Table[Target], recipe: Recipe, params: Params) -> Fitted:
+@stage("fit", outputs=("model", "importance"))
+def fit(features: Table[Features], target: Table[Target], recipe: RecipeName, params: Params) -> Fitted:
     """Fit the model on the whole history."""
-    run = current_run()
-    estimator = build_estimator(recipe, params).fit(run.shelf.read(features), run.shelf.read(target))
+    task = current_task()
+    estimator = build_estimator(recipe, params).fit(task.tables.read(features), task.tables.read(target))
     importance = estimator.importance()
     leading = ", ".join(f"{row.feature} {row.share:.0%}" for row in importance.head(4).itertuples())
-    run.log(f"fitted {recipe}; what matters most: {leading}")
-    return Fitted(
-        run.shelf.put("model.zip", partial(save_estimator, estimator)),
-        run.shelf.write("importance", importance, Importance),
-    )
+    task.log(f"fitted {recipe}; what matters most: {leading}")
+    model = task.tables.put("model.zip", partial(save_estimator, estimator))
+    return Fitted(model, task.tables.write("importance", importance, Importance))

@@ -1,35 +1,44 @@
 from datetime import UTC, datetime
 
-from ..forecasting.gate import Rival, judge
-from ..forecasting.soundness import Soundness
+from ..forecasting.monitoring.gate import ChampionSummary, decide_promotion
 from ..runtime.alerts import Alert
+from ..runtime.artifacts import show_text
 from ..runtime.run import Run, current_run
-from ..runtime.stage import stage
-from ..schemas.records import Verdict
-from ..store.memos import fingerprint, list_files
-from ..store.models import Model, Version, keep_version, list_versions, next_number
-from .shared.results import Screened
+from ..runtime.stage import current_task, stage
+from ..schemas.records import DataCheck
+from ..schemas.settings import Params, TrainingSettings
+from ..store.cache import fingerprint
+from ..store.champion import find_same_version, fingerprint_model_code
+from ..store.models import Model, Version, keep_version, next_number
+from ..store.results import Fitted, Ingested, Validated
 
 
 @stage("gate", cached=False)
 def gate(
-    model: Model, inputs: dict[str, str], champion: Version | None, screened: Screened | None, force: bool
+    history: Ingested,
+    settings: TrainingSettings,
+    params: Params,
+    validated: Validated,
+    fitted: Fitted,
+    champion: Version | None,
+    check: DataCheck | None,
+    force: bool,
 ) -> Version:
     """Decide whether the model becomes the champion, and keep it as a version either way."""
-    run = current_run()
-    identity = fingerprint(model.history, model.settings, model.params)
-    if champion and (twin := _find_twin(run, identity, champion, force)):
-        run.mark_unchanged(f"the model is version {twin.number} again: {twin.verdict.reason}")
-        return twin
+    task, run, code, stored = current_task(), current_run(), fingerprint_model_code(), history.to_stored()
+    identity = fingerprint(code, stored, settings, params)
+    if champion and (same := find_same_version(run.workspace, champion, identity, force)):
+        task.log(f"the model is version {same.number} again: {same.verdict.reason}")
+        task.unchanged = True
+        return _record_verdict(run, same)
 
-    soundness = screened and Soundness(screened.sound, screened.reason)
-    if champion and champion.model.history.counts.digest == model.history.counts.digest:
-        soundness = Soundness(True, "the counts are those that the champion learnt from")
-    verdict = judge(
-        recipe=model.settings.recipe,
-        scores=run.shelf.read(model.scores),
-        champion=champion and Rival(champion.number, champion.model.settings.recipe, champion.model.metrics),
-        soundness=soundness,
+    if champion and champion.model.history.counts.digest == history.counts.digest:
+        check = DataCheck(True, "the counts are those that the champion learnt from")
+    verdict = decide_promotion(
+        recipe=settings.recipe,
+        scores=task.tables.read(validated.scores),
+        champion=champion and ChampionSummary(champion.number, champion.model.settings.recipe, champion.model.metrics),
+        check=check,
         force=force,
     )
     number = next_number(run.workspace)
@@ -39,30 +48,30 @@ def gate(
         created=datetime.now(UTC),
         run_id=run.record.run_id,
         fingerprint=identity,
-        inputs=inputs,
+        inputs=history.inputs,
         verdict=verdict,
-        model=model,
+        model=Model(fitted.model, code, params, settings, stored, validated.scores, validated.metrics),
     )
     outcome = "promoted" if verdict.promoted else "not promoted"
     subject = "the model would be" if run.record.trial else f"version {number} is"
-    run.log(f"{subject} {outcome}: {verdict.reason}", level="INFO" if verdict.promoted else "WARNING")
-    run.warn(*verdict.warnings)
+    task.log(f"{subject} {outcome}: {verdict.reason}", level="INFO" if verdict.promoted else "WARNING")
+    task.warn(*verdict.warnings)
     if not run.record.trial:
         keep_version(run.workspace, run.changes, version)
         if not verdict.promoted:
             subject = f"bikecast: model version {number} refused"
             run.alerts.append(Alert(kind="refused", event=identity, subject=subject, body=verdict.reason))
+    return _record_verdict(run, version)
+
+
+def _record_verdict(run: Run, version: Version) -> Version:
+    verdict, record = version.verdict, run.record
+    record.promoted, record.verdict = verdict.promoted and not record.trial, verdict.reason
+    record.version = None if record.trial else version.number
+    record.attention += [
+        *verdict.warnings,
+        *([] if verdict.promoted else [f"The model was refused: {verdict.reason}."]),
+    ]
+    title = f"Model version {version.number}: {'promoted' if verdict.promoted else 'not promoted'}"
+    show_text("gate", "A trial of the gate" if record.trial else title, [verdict.reason, *verdict.warnings])
     return version
-
-
-def _find_twin(run: Run, identity: str, champion: Version, force: bool) -> Version | None:
-    """The same model, if it is the champion, or has been refused or rolled back since the champion was chosen."""
-    if champion.fingerprint == identity:
-        return champion if all(map(run.workspace.is_intact, list_files(champion.model))) else None
-    for version in reversed(list_versions(run.workspace)) if not force else ():
-        if version.number > champion.number and version.fingerprint == identity:
-            if not version.verdict.promoted:
-                return version
-            reason = f"it was rolled back to version {champion.number}; --force promotes it again"
-            return version.model_copy(update={"verdict": Verdict(promoted=False, reason=reason)})
-    return None

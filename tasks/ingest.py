@@ -1,17 +1,72 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from ..runtime.run import current_run
-from ..runtime.stage import stage
+from ..runtime.inputs import reading_files
+from ..runtime.stage import TaskContext, current_task, stage
 from ..schemas.settings import InputSettings
-from .shared.keys import by_content
-from .shared.reading import read_history
-from .shared.results import Ingested
+from ..schemas.tables import Counts, Ledger, Quarantine, Stations, Weather
+from ..schemas.times import measure_span
+from ..sources.counts.history import combine_files
+from ..sources.counts.per_file import SCHEMAS, FileContents, FileFacts, read_file
+from ..sources.files.find import require_history
+from ..store.cache import fingerprint, fingerprint_code, read_cached, write_cached
+from ..store.files import Table
+from ..store.results import Ingested
+
+WRITERS = 4  # Threads that check and compress tables. More would only wait for the disk.
 
 
-@stage("ingest", describe=by_content)
+@dataclass(frozen=True)
+class _CachedFile:
+    tables: dict[str, Table[Any]]
+    facts: FileFacts
+
+
+@stage("ingest", outputs=("counts", "weather", "stations", "quarantine"))
 def ingest(files: tuple[Path, ...], settings: InputSettings) -> Ingested:
     """Read the history's files into checked tables of counts, weather and stations."""
-    run = current_run()
-    ingested, notes = read_history(run.shelf, files, settings, run.map)
-    run.log(*notes)
-    return ingested
+    task = current_task()
+    require_history(files)
+    contents, digests = _read_each_file_once(task, files, settings)
+    history = combine_files(contents, settings)
+    task.log(*history.notes)
+    return Ingested(
+        **vars(measure_span(history.counts["datetime"])),
+        counts=task.tables.write("counts", history.counts, Counts),
+        weather=task.tables.write("weather", history.weather, Weather),
+        stations=task.tables.write("stations", history.stations, Stations),
+        unreadable=task.tables.write("unreadable", history.ledger, Ledger),
+        quarantine=task.tables.write("quarantine", history.quarantine, Quarantine),
+        inputs={path.name: digest for path, digest in digests.items()},
+        understood=history.understood,
+    )
+
+
+def _read_each_file_once(
+    task: TaskContext, patterns: tuple[Path, ...], settings: InputSettings
+) -> tuple[list[FileContents], dict[Path, str]]:
+    """Each file's contents and digest. They are cached one by one, so a new month costs only its own file."""
+    workspace, code = task.tables.workspace, fingerprint_code("sources")
+    with reading_files(workspace, patterns) as digests:
+        keys = {path: fingerprint(code, path.name, digest, settings) for path, digest in digests.items()}
+        cached = {path: entry[0] for path, key in keys.items() if (entry := read_cached(workspace, key, _CachedFile))}
+        unread = [path for path in keys if path not in cached]
+        contents = dict(zip(unread, task.map(partial(read_file, settings=settings), unread), strict=True))
+
+    def cache_file(path: Path) -> None:
+        frames = contents[path].tables
+        stored = {name: task.tables.write(f"file-{name}", frame, SCHEMAS[name]) for name, frame in frames.items()}
+        write_cached(workspace, keys[path], _CachedFile(stored, contents[path].facts))
+
+    with ThreadPoolExecutor(WRITERS) as pool:
+        list(pool.map(cache_file, unread))
+    for path, kept in cached.items():
+        contents[path] = FileContents(
+            {name: task.tables.read(table) for name, table in kept.tables.items()}, kept.facts
+        )
+    if cached and unread:
+        task.log(f"{len(cached)} of {len(keys)} files were read before, and have not changed")
+    return [contents[path] for path in keys], digests

@@ -1,14 +1,57 @@
+from datetime import UTC, datetime
+
+from ..runtime.alerts import Alert
 from ..runtime.run import Run, current_run
-from ..runtime.stage import stage
+from ..runtime.stage import current_task, stage
+from ..schemas.records import Finding
 from ..store.exports import export_table
-from ..store.files import Stored, digest_file, read_record
-from ..store.forecasts import Latest, Published, is_superseded, locate_entry, read_latest
+from ..store.files import Stored, digest_file, digest_text, read_record
+from ..store.forecasts import LatestRecord, Published, is_superseded, locate_entry, read_latest
+from ..store.models import Version
+from ..store.results import Ingested, Predicted, Requested, Scored
+from ..store.scoring import keep_live_scores
+
+ALERT_SUBJECTS = {"stale": "the data is stale", "live_error": "the live error is far above the expected one"}
 
 
 @stage("publish", cached=False)
-def publish(entry: Published) -> None:
-    """Archive the forecast with its weather, and put it at the stable paths unless a later one is there."""
+def publish(
+    predicted: Predicted,
+    champion: Version,
+    history: Ingested,
+    requested: Requested,
+    scored: Scored,
+    findings: tuple[Finding, ...],
+) -> None:
+    """Archive the forecast and the scores of earlier ones, make it the latest, and raise the findings' alerts."""
     run = current_run()
+    tables = {name: table for name, table in vars(predicted).items() if table and name != "submission"}
+    content = digest_text(f"{champion.lineage} {[table.digest for table in tables.values()]}")
+    entry = Published(
+        name=f"{requested.origin:%Y%m%dT%H%M}-{content[:8]}",
+        run_id=run.record.run_id,
+        created=datetime.now(UTC),
+        version=champion.number,
+        lineage=champion.lineage,
+        as_of=run.record.as_of,
+        origin=requested.origin,
+        end=requested.end,
+        counts_end=history.end,
+        interval_scale=scored.health.interval_scale,
+        attention=tuple(finding.text for finding in findings),
+        tables=tables,
+    )
+    alarm_since = keep_live_scores(run.workspace, run.changes, entry, history, scored)
+    events = {"stale": f"{champion.lineage} {history.end}", "live_error": alarm_since or ""}  # Each alerts once.
+    for finding in (finding for finding in findings if finding.kind in ALERT_SUBJECTS):
+        subject = f"bikecast: {ALERT_SUBJECTS[finding.kind]}"
+        run.alerts.append(Alert(kind=finding.kind, event=events[finding.kind], subject=subject, body=finding.text))
+    _archive(run, entry)
+
+
+def _archive(run: Run, entry: Published) -> None:
+    """Keep the forecast with its weather, and put it at the stable paths unless a later one is there."""
+    task = current_task()
     workspace, folder = run.workspace, locate_entry(run.workspace, entry.name)
     kept = read_record(folder / "forecast.json", Published)
     archived = kept is not None and all(map(workspace.is_intact, kept.tables.values()))
@@ -21,19 +64,20 @@ def publish(entry: Published) -> None:
     latest = read_latest(workspace)
     if latest and is_superseded(entry, latest.forecast):
         later = f"{latest.forecast.origin:%Y-%m-%d %H:%M}"
-        run.warn(f"the forecast is archived, but the one from {later} starts later and stays the latest")
+        task.warn(f"the forecast is archived, but the one from {later} starts later and stays the latest")
         return
     same = latest and latest.forecast.name == entry.name and all(map(workspace.is_intact, latest.files.values()))
     files = latest.files if latest and same else _write_latest(run, entry)
     run.changes.write(
         workspace.forecasts / "latest.json",
-        Latest(forecast=entry.model_copy(update={"tables": kept.tables}), files=files),
+        LatestRecord(forecast=entry.model_copy(update={"tables": kept.tables}), files=files),
     )
     run.record.outputs |= {name: file.path for name, file in files.items()}
     if same and archived:
-        run.mark_unchanged(f"this forecast is already the latest, and archived as {entry.name}")
+        task.log(f"this forecast is already the latest, and archived as {entry.name}")
+        task.unchanged = True
     else:
-        run.log(f"the forecast is the latest, and archived as {entry.name}")
+        task.log(f"the forecast is the latest, and archived as {entry.name}")
 
 
 def _write_latest(run: Run, entry: Published) -> dict[str, Stored]:
@@ -48,6 +92,6 @@ def _write_latest(run: Run, entry: Published) -> dict[str, Stored]:
         path = run.workspace.forecasts / f"{name}.parquet"
         files[name] = Stored(run.changes.copy(table, path).path, table.digest)
         draft = run.changes.draft(path.with_suffix(".csv"))
-        export_table(run.shelf.read(table), draft)
+        export_table(run.tables.read(table), draft)
         files[f"{name}_csv"] = Stored(run.workspace.relate(path.with_suffix(".csv")), digest_file(draft))
     return files

@@ -1,20 +1,20 @@
-from ..forecasting.kinship import find_stranger
-from ..runtime.run import current_run
-from ..runtime.stage import stage
+from ..forecasting.monitoring.history_match import find_mismatch
+from ..runtime.stage import current_task, stage
 from ..schemas.errors import InputError
 from ..schemas.tables import Counts
 from ..store.files import Table
+from ..store.models import Version
 
 
 @stage("recognise")
-def recognise(known: Table[Counts], new: Table[Counts], may_start_afresh: bool) -> bool:
-    """Whether the history is the champion's, so that one city never gets another's model."""
-    run = current_run()
-    reason = find_stranger(run.shelf.read(known), run.shelf.read(new))
+def recognise(champion: Version, counts: Table[Counts], may_start_afresh: bool) -> Version | None:
+    """The champion, if these counts are of the system that it learnt. One city never gets another's model."""
+    task = current_task()
+    reason = find_mismatch(task.tables.read(champion.model.history.counts), task.tables.read(counts))
     if reason and not may_start_afresh:
         raise InputError(
             f"This is not the history that the workspace was set up for: {reason}.\n"
             "Give another system its own folder with --workspace, or start afresh here with --force."
         )
-    run.log(f"a fresh start, as this is another history: {reason}" if reason else "the history is the champion's")
-    return not reason
+    task.log(f"a fresh start, as this is another history: {reason}" if reason else "the history is the champion's")
+    return None if reason else champion

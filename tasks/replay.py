@@ -1,20 +1,18 @@
-from ..forecasting.folds import backtest_splits
-from ..forecasting.metrics import measure
-from ..runtime.run import current_run
-from ..runtime.stage import stage
+from ..forecasting.evaluation.validation import validate
+from ..runtime.stage import current_task, stage
 from ..schemas.settings import BacktestSettings, ModelSettings, Params
-from ..schemas.tables import Features, Target
+from ..schemas.tables import Backtest, Features, Scores, Target
 from ..store.files import Table
-from .shared.results import Validated
-from .shared.validating import validate
+from ..store.results import Validated
 
 
-@stage("replay")
+@stage("replay", outputs=("backtest", "scores"))
 def replay(
-    features: Table[Features], target: Table[Target], model: ModelSettings, params: Params, plan: BacktestSettings
+    features: Table[Features], target: Table[Target], model: ModelSettings, params: Params, backtest: BacktestSettings
 ) -> Validated:
     """At each origin, fit on the hours before it and forecast the horizon after it."""
-    shelf = current_run().shelf
-    counts = shelf.read(target)
-    splits = backtest_splits(counts, plan.origins, plan.step_days, model.horizon, plan.gap_days)
-    return validate(model.recipe, params, shelf.read(features), counts, splits, measure)
+    task = current_task()
+    result = validate(model, params, task.tables.read(features), task.tables.read(target), task.map, backtest)
+    task.log(*result.notes)
+    rows = task.tables.write("backtest", result.backtest, Backtest)
+    return Validated(rows, task.tables.write("scores", result.scores, Scores), result.metrics, result.baseline)

@@ -1,21 +1,14 @@
-from ..forecasting.target import build_target
-from ..runtime.run import current_run
-from ..runtime.stage import stage
-from ..schemas.errors import InputError
+from ..forecasting.features.target import build_target, require_rides
+from ..runtime.stage import current_task, stage
 from ..schemas.tables import Counts, Target
 from ..store.files import Table
-from .shared.results import Targeted
 
 
-@stage("target")
-def make_target(counts: Table[Counts]) -> Targeted:
-    """Put the counts on the log scale."""
-    run = current_run()
-    target = build_target(run.shelf.read(counts))
-    if not target["count"].any():
-        raise InputError(
-            "Every count is 0, so there is nothing to learn. Name the right column with --column count=NAME."
-        )
+@stage("target", outputs=("target",))
+def make_target(counts: Table[Counts]) -> Table[Target]:
+    """Keep of the counts what a model may learn from, and add their logarithm."""
+    task = current_task()
+    target = build_target(require_rides(task.tables.read(counts)))
     sample = target.iloc[:: 1 + len(target) // 1_000_000]
-    run.log(f"{len(target):,} counts; skew {sample['count'].skew():.2f}, and {sample['log_count'].skew():.2f} as log1p")
-    return Targeted(run.shelf.write("target", target, Target))
+    task.log(f"{len(target):,} counts; skew {sample['count'].skew():.2f}, {sample['log_count'].skew():.2f} as log1p")
+    return task.tables.write("target", target, Target)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from bikecast.forecasting.features import build_features
-from bikecast.forecasting.target import build_target
+from bikecast.forecasting.features.table import build_features
+from bikecast.forecasting.features.target import build_target
 from bikecast.schemas.columns import CountFlag
 from bikecast.schemas.settings import CalendarSettings
-from bikecast.schemas.times import is_daily, midnight, steps
+from bikecast.schemas.times import measure_span, midnight, steps
 
 FLAGS = pd.CategoricalDtype([flag.value for flag in CountFlag])
 
@@ -25,8 +25,7 @@ class City:
 
     @property
     def features(self) -> pd.DataFrame:
-        times = self.counts["datetime"]
-        return build_features(self.weather, times.min(), times.max(), is_daily(times), CalendarSettings(), times.min())
+        return build_features(self.weather, measure_span(self.counts["datetime"]), CalendarSettings())
 
     @property
     def history(self) -> pd.DataFrame:

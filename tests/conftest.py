@@ -47,7 +47,7 @@ def prefect_server(tmp_path_factory):
 @pytest.fixture
 def api(prefect_server, folder, monkeypatch):
     """A real Prefect server as the user's own, for flows in this process and for commands."""
-    from bikecast.runtime.api import connect
+    from bikecast.runtime.client import connect
 
     for name, value in prefect_server.variables.items():
         monkeypatch.setenv(name, value)

@@ -87,8 +87,8 @@ def test_links_and_named_source_files_exist():
             assert (REPOSITORY / name).exists(), (path.name, name)
 
 
-def test_the_python_example_runs(api):
+@pytest.mark.parametrize("code", list_blocks("python"), ids=range(len(list_blocks("python"))))
+def test_the_python_examples_run(api, code):
     write_days(make_city(28), 28)
-    [code] = re.findall(r"```python\n(.*?)```", read("outputs.md"), re.DOTALL)
     exec(code, names := {})
     assert len(names["forecast"]) == 48

@@ -1,23 +1,22 @@
 from pathlib import Path
 
-from ...forecasting.study import prepare_study
-from ...runtime.run import current_run
-from ...runtime.stage import stage
+from ...forecasting.study.analysis import prepare_study
+from ...runtime.inputs import reading_files
+from ...runtime.stage import current_task, stage
 from ...schemas.settings import InputSettings, StudySettings
 from ...schemas.tables import Plain
-from ...sources.plain import read_plain
-from ..shared.inputs import only_file, unchanging
-from ..shared.keys import by_content
-from .results import Read
+from ...sources.files.find import pick_only_file
+from ...sources.study_table import read_plain
+from ...store.results import StudyTables
 
 
-@stage("ingest", describe=by_content)
-def ingest(file: tuple[Path, ...], question: StudySettings, settings: InputSettings) -> Read:
-    """Read the table, and see that the question can be asked of it."""
-    run = current_run()
-    with unchanging(run.workspace, file) as files:
-        plain = read_plain(only_file(files, "A study"), settings)
-    table = prepare_study(plain.typed, question)
-    run.log(*plain.notes, f"{table[question.target].isna().sum():,} of {len(table):,} rows lack {question.target}")
+@stage("ingest", outputs=("table",))
+def ingest(file: Path, study: StudySettings, settings: InputSettings) -> StudyTables:
+    """Read the table, and check that it can be studied."""
+    task = current_task()
+    with reading_files(task.tables.workspace, [file]) as files:
+        plain = read_plain(pick_only_file(files, "A study"), settings)
+    table = prepare_study(plain.typed, study)
+    task.log(*plain.notes, f"{table[study.target].isna().sum():,} of {len(table):,} rows lack {study.target}")
     frames = {"table": table, "typed": plain.typed, "cells": plain.cells}
-    return Read(**{name: run.shelf.write(name, frame, Plain) for name, frame in frames.items()})
+    return StudyTables(**{name: task.tables.write(name, frame, Plain) for name, frame in frames.items()})

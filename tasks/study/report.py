@@ -1,20 +1,21 @@
 from ...reporting.content import StudyReport
 from ...runtime.run import current_run
-from ...runtime.stage import stage
+from ...runtime.stage import current_task, stage
 from ...schemas.settings import StudySettings
 from ...schemas.tables import Plain
-from ...store.files import Table
-from ..shared.results import Reported, Tuned
-from .results import Evaluated
+from ...store.files import Stored, Table
+from ...store.results import Evaluated, Tuned
 
 
 @stage("report")
-def report(table: Table[Plain], question: StudySettings, tuned: Tuned, evaluated: Evaluated) -> Reported:
+def report(table: Table[Plain], study: StudySettings, tuned: Tuned, evaluated: Evaluated) -> Stored:
     """Draw the study's report."""
     from ...reporting.pages import render_study  # The plotting library is slow to import, and a cached run needs none.
 
-    run = current_run()
-    frames = map(run.shelf.read, (table, evaluated.outcomes, tuned.trials, evaluated.importance))
-    page = render_study(StudyReport(run.record.run_id[:8], question.recipe, tuned.params, evaluated.summary, *frames))
-    run.log(f"the report has {len(page) // 1000:,} kB")
-    return Reported(run.shelf.put("report.html", lambda path: path.write_text(page, "utf-8")))
+    task = current_task()
+    frames = map(task.tables.read, (table, evaluated.outcomes, tuned.trials, evaluated.importance))
+    page = render_study(
+        StudyReport(current_run().record.run_id[:8], study.recipe, tuned.params, evaluated.summary, *frames)
+    )
+    task.log(f"the report has {len(page) // 1000:,} kB")
+    return task.tables.put("report.html", lambda path: path.write_text(page, "utf-8"))

@@ -1,16 +1,15 @@
-from ...forecasting.study import tune_study
-from ...runtime.run import current_run
-from ...runtime.stage import stage
+from ...forecasting.study.analysis import tune_study
+from ...runtime.stage import current_task, stage
 from ...schemas.settings import StudySettings
 from ...schemas.tables import Plain, Trials
 from ...store.files import Table
-from ..shared.results import Tuned
+from ...store.results import Tuned
 
 
-@stage("tune")
-def tune(table: Table[Plain], question: StudySettings) -> Tuned:
+@stage("tune", outputs=("trials",))
+def tune(table: Table[Plain], study: StudySettings) -> Tuned:
     """Search the recipe's settings, without the hold-out."""
-    run = current_run()
-    tuned = tune_study(run.shelf.read(table), question, run.map)
-    run.log(*tuned.notes)
-    return Tuned(tuned.params, run.shelf.write("trials", tuned.trials, Trials))
+    task = current_task()
+    tuned = tune_study(task.tables.read(table), study, task.map)
+    task.log(*tuned.notes)
+    return Tuned(tuned.params, task.tables.write("trials", tuned.trials, Trials))

@@ -9,9 +9,9 @@ import pandas as pd
 import psutil
 import pytest
 from bikecast.flows import run
+from bikecast.store.cache import list_files
 from bikecast.store.forecasts import list_archive, read_latest
 from bikecast.store.journal import hold_workspace
-from bikecast.store.memos import list_files
 from bikecast.store.models import read_champion
 from cities import make_city
 from commands import WORKSPACE, ask, list_processes, open_workspace, start, wait_for, write_days

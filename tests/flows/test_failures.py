@@ -15,11 +15,11 @@ def test_a_disk_that_fills_at_any_stage_changes_nothing(monkeypatch, folder):
     before = digest_published()
     write_days(CITY, 28)
     writers = [
-        "bikecast.store.shelf.digest_file",
+        "bikecast.store.tables.digest_file",
         "bikecast.tasks.fit.save_estimator",
         "bikecast.store.journal.shutil.copyfile",
         "bikecast.tasks.publish.export_table",
-        "bikecast.tasks.shared.outcome.export_table",
+        "bikecast.runtime.outcome.export_table",
         "bikecast.store.journal.flush_to_disk",
     ]
 

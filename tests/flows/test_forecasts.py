@@ -43,6 +43,16 @@ def test_a_future_file_gets_its_rows_in_its_order_and_the_rest_of_the_week():
     assert digest_published() == before
 
 
+def test_dataframes_are_read_as_files_are():
+    history, future = CITY.history.iloc[: 42 * 24], CITY.weather.iloc[42 * 24 : 49 * 24]
+    future.to_csv("future.csv", index=False)
+    files = run(write_days(CITY, 42), future="future.csv", workspace="files", **QUICK)
+    frames = run(history[["datetime", "count"]], weather=history.drop(columns="count"), future=future, **QUICK)
+    pd.testing.assert_frame_equal(read(frames), read(files))
+    assert "temp" in read(frames, "weather")
+    assert read(predict(CITY.history.iloc[: 49 * 24].set_index("datetime")))["datetime"].iloc[0].day == 24
+
+
 def test_newer_counts_move_the_level_without_training_and_are_remembered():
     train(write_days(CITY, 42), **QUICK)
     usual = read(predict(write_days(CITY, 56, "new.csv", since=42), publish=False))
@@ -151,7 +161,7 @@ def test_a_service_that_is_down_gives_a_flagged_forecast(webhook):
     # The webhook answers every GET with 501.
     address = {"weather_archive_url": webhook.url, "weather_forecast_url": webhook.url}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("bikecast.sources.openmeteo.time.sleep", lambda seconds: None)
+        patch.setattr("tenacity.nap.time.sleep", lambda seconds: None)
         record = run(write_days(CITY, 28), latitude=48, longitude=9, timezone="Europe/Berlin", **address, **QUICK)
     assert read(record)["flag"].str.contains("typical_weather").all()
     assert "weather service" in record.attention[0]

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
-from bikecast.forecasting.metrics import measure, measure_values, score_table
+from bikecast.forecasting.evaluation.metrics import measure, measure_values, score_table
 from bikecast.reporting.content import Coming, Data, ForecastReport, StudyReport, Validation
 from bikecast.schemas.records import StudySummary, Verdict
 from bikecast.schemas.tables import Ledger, Quarantine, Stations, empty

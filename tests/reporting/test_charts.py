@@ -7,7 +7,7 @@ import pytest
 from bikecast.reporting import distributions, wording
 from bikecast.reporting.canvas import SIDE, finish_chart, start_chart
 from bikecast.reporting.distributions import BINS, chart_distribution, choose_edges
-from bikecast.reporting.marks import BLUE, MAX_DOTS, draw_cloud, draw_dots
+from bikecast.reporting.marks import BLUE, MAX_DOTS, draw_dots, draw_scatter
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -33,7 +33,7 @@ def test_marks_and_ticks_agree_on_where_a_value_lies():
 
 def test_a_large_scatter_is_thinned():
     axes = start_chart("x", "y")
-    draw_cloud(axes, np.arange(100_000), np.arange(100_000))
+    draw_scatter(axes, np.arange(100_000), np.arange(100_000))
     assert len(list_dots(finish_chart(axes, "title"))) == MAX_DOTS
 
 

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 from bikecast.schemas import tables
 from bikecast.schemas.settings import InputSettings
-from bikecast.sources.history import combine_parts
-from bikecast.sources.parts import SCHEMAS, Part, PartFacts, read_part
+from bikecast.sources.counts.history import combine_files
+from bikecast.sources.counts.per_file import SCHEMAS, FileContents, FileFacts, read_file
 
 
 @pytest.fixture(scope="session")
@@ -34,8 +34,8 @@ def read(write):
     def read(*files, stored=False, **options):
         settings = InputSettings(**options)
         paths = [file if hasattr(file, "suffix") else write(file, f"{'abcd'[at]}.csv") for at, file in enumerate(files)]
-        parts = [read_part(path, settings) for path in paths]
-        history = combine_parts([store(part) for part in parts] if stored else parts, settings)
+        parts = [read_file(path, settings) for path in paths]
+        history = combine_files([store(part) for part in parts] if stored else parts, settings)
         for name in ("counts", "weather", "stations", "ledger", "quarantine") if stored else ():
             getattr(tables, name.title()).validate(getattr(history, name))
         return history
@@ -45,5 +45,5 @@ def read(write):
 
 def store(part):
     frames = {name: pd.read_parquet(io.BytesIO(table.to_parquet())) for name, table in part.tables.items()}
-    facts = PartFacts.model_validate_json(part.facts.model_dump_json())
-    return Part({name: SCHEMAS[name].validate(frame) for name, frame in frames.items()}, facts)
+    facts = FileFacts.model_validate_json(part.facts.model_dump_json())
+    return FileContents({name: SCHEMAS[name].validate(frame) for name, frame in frames.items()}, facts)

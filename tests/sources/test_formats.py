@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from bikecast.schemas.errors import InputError
-from bikecast.sources import limits
-from bikecast.sources.cells import read_numbers
-from bikecast.sources.dates import read_clock
-from bikecast.sources.files import find_files
+from bikecast.sources.files import limits
+from bikecast.sources.files.find import find_files
+from bikecast.sources.parsing.cells import read_numbers
+from bikecast.sources.parsing.dates import read_clock
 from hypothesis import given
 from hypothesis import strategies as st
 

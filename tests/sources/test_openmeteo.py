@@ -14,7 +14,7 @@ import pytest
 from bikecast.schemas.errors import InputError
 from bikecast.schemas.settings import ServiceSettings
 from bikecast.schemas.tables import Weather
-from bikecast.sources import openmeteo
+from bikecast.sources.weather import openmeteo
 from pydantic import SecretStr
 
 NOW = pd.Timestamp("2024-11-20 06:00", tz="UTC")
@@ -84,7 +84,7 @@ def fake(monkeypatch):
         ),
     )
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(openmeteo, "time", SimpleNamespace(sleep=fake.waits.append))
+    monkeypatch.setattr(openmeteo._ask.retry, "sleep", fake.waits.append)
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
     yield fake
     fake.closing.set()

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from bikecast.schemas.errors import InputError
 from bikecast.schemas.settings import InputSettings
-from bikecast.sources.files import find_files
-from bikecast.sources.history import combine_parts
-from bikecast.sources.parts import read_part
-from bikecast.sources.weather import check_same_units, read_weather
+from bikecast.sources.counts.history import combine_files
+from bikecast.sources.counts.per_file import read_file
+from bikecast.sources.files.find import find_files
+from bikecast.sources.weather.files import read_weather
+from bikecast.sources.weather.unit_check import check_same_units
 
 NEW_YORK = "America/New_York"
 TOTALS = {
@@ -26,7 +27,7 @@ TOTALS = {
 
 def read_all(path, **options):
     settings = InputSettings(**options)
-    return combine_parts([read_part(file, settings) for file in find_files([path])], settings)
+    return combine_files([read_file(file, settings) for file in find_files([path])], settings)
 
 
 @pytest.mark.parametrize("zoned", [True, pytest.param(False, marks=pytest.mark.acceptance)])

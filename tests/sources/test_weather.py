@@ -6,9 +6,11 @@ import pytest
 from bikecast.schemas import tables
 from bikecast.schemas.errors import InputError
 from bikecast.schemas.settings import InputSettings
-from bikecast.sources.future import read_future
-from bikecast.sources.plain import read_plain
-from bikecast.sources.weather import check_same_units, overlay_weather, read_weather
+from bikecast.sources.study_table import read_plain
+from bikecast.sources.weather.files import read_weather
+from bikecast.sources.weather.future import read_future
+from bikecast.sources.weather.layers import overlay_weather
+from bikecast.sources.weather.unit_check import check_same_units
 
 NEW_YORK = "America/New_York"
 

@@ -1,27 +1,25 @@
-import json
 import os
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
-from bikecast.forecasting.auto import DemandForecaster
+from bikecast.forecasting.models.auto import AutoModel
 from bikecast.schemas.errors import InputError
 from bikecast.schemas.records import Verdict
 from bikecast.schemas.settings import TrainingSettings
 from bikecast.schemas.tables import Counts
 from bikecast.store import journal, models
+from bikecast.store.cache import digest_input, fingerprint, read_cached, write_cached
 from bikecast.store.estimators import load_estimator, save_estimator
 from bikecast.store.exports import export_table
 from bikecast.store.files import Table, write_record
 from bikecast.store.formats import create_workspace
 from bikecast.store.journal import Changes, settle
-from bikecast.store.memos import digest_input, fingerprint, recall, remember
 from bikecast.store.retention import prune
-from bikecast.store.runs import RunRecord, list_runs, locate_run, look_at_runs
-from bikecast.store.shelf import BrokenTableError, Shelf
+from bikecast.store.runs import RunRecord, list_runs, list_runs_unlocked, locate_run
+from bikecast.store.tables import BrokenTableError, TableStore
 from cities import make_city, make_request
 from hypothesis import given
 from hypothesis import strategies as st
@@ -36,8 +34,8 @@ def workspace(folder):
 
 
 def add_version(workspace, promoted=True):
-    table, now = Shelf(workspace).write("counts", COUNTS, Counts), datetime.now(UTC)
-    history = models.History(table, table, table, now, now, None, False)
+    table, now = TableStore(workspace).write("counts", COUNTS, Counts), datetime.now(UTC)
+    history = models.StoredHistory(now, now, None, False, table, table, table)
     model = models.Model(table, "code", {}, TrainingSettings(), history, table, None)
     facts = {"lineage": 1, "created": now, "run_id": "r", "fingerprint": "f", "inputs": {}, "model": model}
     version = models.Version(
@@ -56,28 +54,28 @@ def add_run(workspace, hours_ago, state="Completed"):
 
 
 def test_a_table_that_breaks_its_schema_neither_enters_nor_leaves(workspace):
-    shelf = Shelf(workspace)
+    tables = TableStore(workspace)
     with pytest.raises(BrokenTableError, match="count"):
-        shelf.write("counts", COUNTS.assign(count=-1), Counts)
+        tables.write("counts", COUNTS.assign(count=-1), Counts)
     assert not list(workspace.root.glob("tables/*"))
-    table = shelf.write("counts", COUNTS, Counts)
-    pd.testing.assert_frame_equal(Shelf(workspace).read(table), COUNTS)
+    table = tables.write("counts", COUNTS, Counts)
+    pd.testing.assert_frame_equal(TableStore(workspace).read(table), COUNTS)
     COUNTS.drop(columns="flag").to_parquet(workspace.locate(table))
     with pytest.raises(BrokenTableError, match="flag"):
-        Shelf(workspace).read(table)
+        TableStore(workspace).read(table)
 
 
-def test_a_memo_goes_by_content_and_needs_its_files(workspace):
-    table = Shelf(workspace).write("counts", COUNTS, Counts)
+def test_a_cache_entry_goes_by_content_and_needs_its_files(workspace):
+    table = TableStore(workspace).write("counts", COUNTS, Counts)
     assert fingerprint(table) == fingerprint(Table("elsewhere", table.digest, "Counts")) != fingerprint(table, 1)
-    remember(workspace, "key", table, (("INFO", "a line"),))
-    assert recall(workspace, "key", Table) == (table, (("INFO", "a line"),))
+    write_cached(workspace, "key", table, (("INFO", "a line"),))
+    assert read_cached(workspace, "key", Table) == (table, (("INFO", "a line"),))
     workspace.locate(table).write_bytes(b"cut")
-    assert recall(workspace, "key", Table) is None
+    assert read_cached(workspace, "key", Table) is None
 
 
 def test_an_edit_that_keeps_size_and_time_is_seen(workspace, folder, monkeypatch):
-    monkeypatch.setattr("bikecast.store.memos.SETTLED_SECONDS", 0)
+    monkeypatch.setattr("bikecast.store.cache.SETTLED_SECONDS", 0)
     path = folder / "rides.csv"
     path.write_text("1")
     before, status = digest_input(workspace, path), path.stat()
@@ -142,8 +140,8 @@ def test_pruning_spares_the_champion_its_predecessor_and_the_archive(workspace):
 def test_a_run_is_running_only_while_the_lock_is_held(workspace):
     add_run(workspace, 1, "Running")
     with workspace.lock():
-        assert next(look_at_runs(workspace)).state == "Running"
-    assert next(look_at_runs(workspace)).state == "Crashed"
+        assert next(list_runs_unlocked(workspace)).state == "Running"
+    assert next(list_runs_unlocked(workspace)).state == "Crashed"
 
 
 def test_a_model_file_that_names_other_code_is_not_loaded(folder):
@@ -152,19 +150,11 @@ def test_a_model_file_that_names_other_code_is_not_loaded(folder):
         load_estimator(folder / "model.zip")
 
 
-def test_a_plain_model_file_may_name_only_bikecasts_classes(folder):
-    for name in ("os.PathLike", "bikecast.forecasting.forecaster.BaseEstimator"):
-        np.savez(folder / "model.npz", state=json.dumps([name, ["dict", []]]).encode())
-        with pytest.raises(TypeError, match="not a class of bikecast"):
-            load_estimator(folder / "model.npz")
-
-
 @pytest.mark.parametrize("shape", [{}, {"stations": 3, "zone": "Europe/Berlin"}, {"daily": True}])
 def test_a_stored_model_forecasts_exactly_as_it_did(folder, shape):
     city = make_city(42, **shape)
-    model = DemandForecaster().fit(city.features, city.target)
+    model = AutoModel().fit(city.features, city.target)
     save_estimator(model, folder / "model.zip")
-    assert "state" in np.load(folder / "model.zip")
     before, after = (
         each.predict(city.features, make_request(city.counts)) for each in (model, load_estimator(folder / "model.zip"))
     )

@@ -1,0 +1,213 @@
+"""The pipeline in memory. It calls the same plain functions as the tasks, and so gives the command's numbers."""
+
+import copy
+import logging
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from ..forecasting.evaluation.tuning import tune
+from ..forecasting.evaluation.validation import validate
+from ..forecasting.models.recipes import build_estimator
+from ..forecasting.monitoring.findings import list_findings
+from ..forecasting.outputs import make_forecast
+from ..forecasting.parallel import map_on_cores
+from ..forecasting.preparation import prepare_tables
+from ..forecasting.requests import build_request, cut_counts, extend_span, find_horizon_end, find_origin
+from ..schemas.config import check_coordinates, check_settings, wrap_lists
+from ..schemas.errors import InputError
+from ..schemas.records import Finding, Span
+from ..schemas.settings import ForecasterSettings
+from ..schemas.times import align, measure_span, parse_as_of
+from ..sources.counts.history import History, combine_files
+from ..sources.counts.per_file import read_file
+from ..sources.files.find import find_files, pick_only_file, require_history
+from ..sources.files.frames import InputFile, convert_frame
+from ..sources.weather import openmeteo
+from ..sources.weather.files import Readings
+from ..sources.weather.layers import GatheredWeather, gather_weather
+
+OneInput = pd.DataFrame | pd.Series | str | os.PathLike[str]  # A table, or the path of a file, a folder or a glob.
+Inputs = OneInput | Sequence[OneInput]
+
+log = logging.getLogger("bikecast")
+
+
+@dataclass(frozen=True)
+class _ReadHistory:
+    tables: History
+    span: Span
+    weather: Readings  # The history's own, with that of the weather files or the service.
+    from_service: bool
+
+
+class Forecaster:
+    """Fit on ride counts and weather, and forecast the hours after them.
+
+    It takes bikecast's settings as keywords, such as `country`, `timezone`, `columns` or `recipe`. It reads no settings
+    file and no variables, and writes no file. Bad input raises `InputError`. What a run would log goes to the logger
+    `bikecast`, and what needs a person is a warning.
+
+    After `fit`, `params_` has the model's settings and `quarantine_` the rows that were set aside.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = _check(settings)
+        self._history: _ReadHistory | None = None
+        self._settled: pd.DataFrame | None = None  # What the weather service has given for good.
+
+    def __repr__(self) -> str:
+        given = self.settings.model_dump(exclude_unset=True)
+        return f"Forecaster({', '.join(f'{name}={value!r}' for name, value in given.items())})"
+
+    def fit(self, history: Inputs, weather: Inputs | None = None) -> Self:
+        """Tune and fit on counts or trips. `weather` may reach into the hours to forecast."""
+        read, settings = self._read(history, weather), self.settings
+        with threadpool_limits(1):
+            features, target = _prepare(read, settings)
+            tuned = tune(settings, features, target, self._map)
+            self._model = build_estimator(settings.recipe, tuned.params).fit(features, target)
+        _log(tuned.notes)
+        self._history, self.params_, self.quarantine_ = read, tuned.params, read.weather.quarantine
+        return self
+
+    def predict(
+        self,
+        future: OneInput | None = None,
+        horizon: int | None = None,
+        *,
+        weather: Inputs | None = None,
+        as_of: datetime | str | None = None,
+    ) -> pd.DataFrame:
+        """The forecast table: for the rows of `future`, or for `horizon` hours from the end of the history.
+
+        `weather` is laid over that of `fit`. With `as_of` the horizon starts then, and later counts are not used.
+        """
+        read, settings = self._require_history(), self._override(horizon=horizon)
+        counts, span, time = read.tables.counts, read.span, parse_as_of(as_of)
+        until = find_horizon_end(span, time, settings.horizon) if read.from_service else None
+        gathered = self._gather(read.tables, read.weather, weather, until, future)
+        origin, readings = find_origin(time, span), gathered.with_future
+        if origin and origin < span.end:
+            counts = cut_counts(counts, span, origin)
+            span = measure_span(counts["datetime"])
+        request = build_request(span, read.tables.stations, gathered.future_rows, origin, settings.horizon, settings)
+        findings = _warn(list_findings(span, origin or span.end, settings.expected_delay_days, None, None))
+        with threadpool_limits(1):
+            covered = extend_span(span, request)
+            features, target = prepare_tables(counts, readings.weather, readings.ledger, covered, settings, span.start)
+            if span == read.span:
+                model = copy.deepcopy(self._model)  # A forecast refreshes the model's level in place.
+            else:
+                model = build_estimator(settings.recipe, self.params_).fit(features, target)
+            rows = make_forecast(model, features, target, request, read.tables.stations, findings).rows
+        return rows.drop(columns="geometric")
+
+    def backtest(
+        self,
+        history: Inputs | None = None,
+        weather: Inputs | None = None,
+        *,
+        origins: int | None = None,
+        step_days: int | None = None,
+        gap_days: int | None = None,
+        horizon: int | None = None,
+    ) -> pd.DataFrame:
+        """Replay past forecasts, each from the counts before it: the forecast table with `origin` and `actual`.
+
+        Without a `history`, that of `fit` is replayed. The fitted model stays as it is.
+        """
+        settings = self._override(origins=origins, step_days=step_days, gap_days=gap_days, horizon=horizon)
+        if history is None and weather is not None:
+            raise InputError("`weather` goes with a `history`. Give both, or neither to replay those of `fit`.")
+        read = self._require_history() if history is None else self._read(history, weather)
+        with threadpool_limits(1):
+            features, target = _prepare(read, settings)
+            tuned = tune(settings, features, target, self._map, backtest=settings)
+            result = validate(settings, tuned.params, features, target, self._map, backtest=settings)
+        _log(tuned.notes + result.notes)
+        return result.backtest
+
+    def _read(self, history: Inputs, weather: Inputs | None) -> _ReadHistory:
+        files = _list_files(history, "history")
+        require_history(files)
+        tables = combine_files(self._map(partial(read_file, settings=self.settings), files), self.settings)
+        _log(tables.notes)
+        span, from_service = (
+            measure_span(tables.counts["datetime"]),
+            weather is None and self.settings.latitude is not None,
+        )
+        own = Readings(tables.weather, tables.ledger, tables.quarantine, ())
+        gathered = self._gather(tables, own, weather, span.end if from_service else None, None)
+        return _ReadHistory(tables, span, replace(gathered.history, notes=()), from_service)
+
+    def _gather(
+        self, history: History, own: Readings, weather: Inputs | None, until: datetime | None, future: OneInput | None
+    ) -> GatheredWeather:
+        """With `until`, the service is asked for the hours up to then, unless there is `weather`."""
+        span, fetched = measure_span(history.counts["datetime"]), None
+        if until and weather is None:
+            start, end = align(span.start, span.zone), align(until, span.zone)
+            fetched = openmeteo.fetch_weather(self.settings, start, end, span.daily, self._settled)
+            self._settled = fetched.settled
+            _log(fetched.notes)
+            _warn(fetched.findings)
+        gathered = gather_weather(
+            own,
+            span,
+            self.settings,
+            history.understood.day_first,
+            files=[] if weather is None else _list_files(weather, "weather"),
+            fetched=fetched and fetched.weather,
+            future=None if future is None else pick_only_file(_list_files(future, "future"), "`future`"),
+        )
+        _log(gathered.with_future.notes)
+        return gathered
+
+    def _map(self, function: Any, items: Sequence[Any]) -> list[Any]:
+        return map_on_cores(function, items, self.settings.workers)
+
+    def _override(self, **given: Any) -> ForecasterSettings:
+        return _check(dict(self.settings) | {name: value for name, value in given.items() if value is not None})
+
+    def _require_history(self) -> _ReadHistory:
+        if self._history is None:
+            raise InputError("This Forecaster has no history yet. Call `fit` first.")
+        return self._history
+
+
+def _check(settings: dict[str, Any]) -> ForecasterSettings:
+    return check_coordinates(check_settings(ForecasterSettings, wrap_lists(settings), "of Forecaster"))
+
+
+def _list_files(given: Inputs, name: str) -> list[InputFile]:
+    items = list(given) if isinstance(given, list | tuple) else [given]
+    frames = [item for item in items if isinstance(item, pd.DataFrame | pd.Series)]
+    paths = [Path(item) for item in items if isinstance(item, str | os.PathLike)]
+    if len(frames) + len(paths) < len(items):
+        raise InputError(f"`{name}` must be a pandas DataFrame, a path, or a list of those.")
+    names = [name] if len(frames) == 1 else [f"{name}[{place}]" for place in range(len(frames))]
+    return [*find_files(paths), *map(convert_frame, frames, names)]
+
+
+def _prepare(read: _ReadHistory, settings: ForecasterSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return prepare_tables(read.tables.counts, read.weather.weather, read.weather.ledger, read.span, settings)
+
+
+def _log(notes: Sequence[str]) -> None:
+    for note in notes:
+        log.info(note)
+
+
+def _warn(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    for finding in findings:
+        warnings.warn(finding.text, stacklevel=3)
+    return findings

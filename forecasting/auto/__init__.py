@@ -1,5 +1,0 @@
-"""The `auto` recipe. docs/method.md explains it; `estimator.py` is the place to start reading."""
-
-from .estimator import SEARCH_SPACE, DemandForecaster
-
-__all__ = ["SEARCH_SPACE", "DemandForecaster"]

@@ -1,0 +1,1 @@
+"""Folds, backtests, metrics and tuning."""

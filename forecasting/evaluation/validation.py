@@ -1,0 +1,75 @@
+"""Cross-validation and backtests: a recipe and "same hour last week", replayed on the same folds and scored."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ...schemas.records import Metrics
+from ...schemas.settings import BacktestSettings, ModelSettings, Params
+from ..models.baseline import LastWeek
+from ..models.recipes import RECIPES, build_estimator
+from ..parallel import Mapper
+from .folds import Split, backtest_splits, past_splits, row_splits
+from .metrics import measure, score_table
+from .replay import replay
+
+BASELINE = "last-week"  # Its name in a Scores table.
+VALIDATION_FOLDS = 4
+MAX_LOGGED_GROUPS = 31  # Of folds or lead days.
+
+
+@dataclass(frozen=True)
+class ValidationResult:
+    backtest: pd.DataFrame  # Backtest
+    scores: pd.DataFrame  # Scores
+    metrics: Metrics | None = None  # None if the history is too short to hold any of it out.
+    baseline: Metrics | None = None
+    notes: tuple[str, ...] = ()
+
+
+def validate(
+    model: ModelSettings,
+    params: Params,
+    features: pd.DataFrame,
+    target: pd.DataFrame,
+    mapper: Mapper,
+    backtest: BacktestSettings | None = None,
+) -> ValidationResult:
+    """Score the recipe on its own validation folds, or else at the origins of `backtest`."""
+    splits = list_backtest_splits(model, backtest, target) if backtest else validation_splits(model, target)
+    rows = replay(build_estimator(model.recipe, params), features, target, splits, mapper)
+    baseline = replay(LastWeek(), features, target, splits)
+    scores = score_table({model.recipe: rows, BASELINE: baseline})
+    if rows.empty:
+        return ValidationResult(
+            rows, scores, notes=("the history is too short to hold any out: the error is not known",)
+        )
+    metrics = measure(rows) if backtest else measure_validation(model.recipe, rows)
+    errors, notes = scores.pivot(index=["by", "group"], columns="model", values="mae"), []
+    for by, label in (("fold", "from"), ("lead_day", "lead day")):
+        groups = scores.loc[(scores["by"] == by) & (scores["model"] == model.recipe), "group"]
+        for group in groups if len(groups) <= MAX_LOGGED_GROUPS else ():
+            own, simple = errors.loc[(by, group), [model.recipe, BASELINE]]
+            notes.append(f"{label} {group}: MAE {own:.4g}; same hour last week {simple:.4g}")
+    notes.append(f"{len(rows):,} held-out rows: {metrics.describe()}")
+    return ValidationResult(rows, scores, metrics, measure(baseline), tuple(notes))
+
+
+def list_backtest_splits(model: ModelSettings, backtest: BacktestSettings, target: pd.DataFrame) -> list[Split]:
+    return backtest_splits(target, backtest.origins, backtest.step_days, model.horizon, backtest.gap_days)
+
+
+def validation_splits(model: ModelSettings, target: pd.DataFrame) -> list[Split]:
+    """The folds whose scores a training run reports. A very short history has none."""
+    if RECIPES[model.recipe].past_only:
+        return past_splits(target, VALIDATION_FOLDS, model.horizon)
+    return row_splits(target)
+
+
+def measure_validation(recipe: str, backtest: pd.DataFrame) -> Metrics:
+    """What a training run reports of its validation folds: the pooled metrics, unless the recipe says otherwise."""
+    pooled = measure(backtest)
+    if not RECIPES[recipe].rmsle_by_fold:
+        return pooled
+    by_fold = pd.Series([measure(fold).rmsle for _, fold in backtest.groupby("origin")])
+    return pooled.model_copy(update={"rmsle": float(by_fold.mean())})

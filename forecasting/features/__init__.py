@@ -1,0 +1,1 @@
+"""The two tables that a model learns from: features and target."""

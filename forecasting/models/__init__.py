@@ -1,0 +1,1 @@
+"""The estimators. `recipes.py` lists them."""

@@ -1,0 +1,139 @@
+"""The estimator of the `auto` recipe: it forecasts the system's total, splits it by station, and adds quantiles."""
+
+import hashlib
+from typing import Annotated, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from ....schemas.columns import ForecastFlag
+from ....schemas.errors import InputError
+from ....schemas.tables import Prediction, empty
+from ....schemas.times import is_daily, localize
+from ...cleaning.outages import assess_stations, find_outages
+from ...evaluation.metrics import rank_importance
+from ...features.table import area_rows
+from ...grid import HOURS_A_DAY, Grid, Panel, build_panel, find_cells, find_stations, mark_any
+from ..base import DemandModel, Outlook
+from .demand import Demand, tabulate
+from .stations import StationModel
+from .system import LOOKBACK_DAYS, SystemModel
+from .total import estimate_total
+
+SEARCH_SPACE = {"agility": [1.0, 2.0, 0.5], "weather_trust": [1.0, 2.0, 0.5], "tolerance": [1.5, 1.0, 3.0]}
+SYSTEM_DAYS = 800  # Two of each season and holiday. Older counts cost time and add nothing.
+STATION_DAYS = 392  # A year, and the weeks that led up to this one a year ago.
+MIN_HOURS, MIN_DAYS = 48, 7  # Either is enough: each hour of the day twice, or each day of the week once.
+SHORT_HISTORY_DAYS = 28  # With fewer, the weather's effects come mostly from the priors.
+STAYS_DEAD = 0.6  # Each day that a counter has been dead cuts the probability that it works by this share.
+
+Factor = Annotated[float, Field(ge=0.01, le=100)]
+
+
+class AutoModel(DemandModel):
+    """Level, weekly pattern, holidays and weather, added up on the log scale. docs/method.md explains each term.
+
+    `agility` scales how fast the level and the daily profile may change, and `weather_trust` how far the weather's
+    effects may depart from the usual ones. Residuals above `tolerance` times the median one are down-weighted.
+    """
+
+    def __init__(self, agility: Factor = 1.0, weather_trust: Factor = 1.0, tolerance: Factor = 1.5) -> None:
+        self.agility = agility
+        self.weather_trust = weather_trust
+        self.tolerance = tolerance
+
+    def fit(self, features: pd.DataFrame, target: pd.DataFrame) -> Self:
+        self.slots_ = 1 if is_daily(area_rows(features)["datetime"]) else HOURS_A_DAY
+        self.system_ = SystemModel(self.agility, self.weather_trust, self.tolerance, daily=self.slots_ == 1)
+        return self._learn(features, build_panel(target, self.slots_, SYSTEM_DAYS), keep_weather=False)
+
+    def refresh(self, features: pd.DataFrame, target: pd.DataFrame) -> Self:
+        """Refit the level, the calendar terms and the stations on newer counts. Keep the weather's effects."""
+        panel = build_panel(target, self.slots_, SYSTEM_DAYS)
+        return self if _digest(panel) == self.digest_ else self._learn(features, panel, keep_weather=True)
+
+    def predict(self, features: pd.DataFrame, request: pd.DataFrame) -> pd.DataFrame:
+        if request.empty:
+            return request.filter(["datetime", "station"]).join(empty(Prediction).drop(columns="datetime"))
+        return tabulate(request.filter(["datetime", "station"]), self._predict_demand(features, request)[0])
+
+    def outlook(self, features: pd.DataFrame, request: pd.DataFrame) -> Outlook:
+        if request.empty:
+            rows = self.predict(features, request)
+            totals = rows.drop(columns=["station", "geometric"], errors="ignore")
+            return Outlook(rows, totals, totals)
+        demand, system_mean = self._predict_demand(features, request)
+        steps, times = pd.factorize(request["datetime"], sort=True)
+        times = pd.DatetimeIndex(times)
+        days, dates = pd.factorize(localize(times.tz_localize(None).normalize(), times.tz), sort=True)
+        by_step = demand.sum_stations(steps, system_mean)
+        system, daily = (
+            tabulate(pd.DataFrame({"datetime": keys}), sums).drop(columns="geometric")
+            for keys, sums in ((times, by_step), (dates, by_step.sum_days(days)))
+        )
+        return Outlook(tabulate(request.filter(["datetime", "station"]), demand), system, daily)
+
+    def importance(self) -> pd.DataFrame:
+        """Feature importance: the standard deviation of each driver's effect on the log total, as a share."""
+        return rank_importance(pd.Series(self.system_.importance))
+
+    def _learn(self, features: pd.DataFrame, panel: Panel, keep_weather: bool) -> Self:
+        dead = find_outages(panel)
+        counts = np.where(dead, np.nan, panel.counts)
+        _require_history(counts)
+        self.digest_, self.stations_, self.health_ = _digest(panel), panel.stations, assess_stations(panel, dead)
+        total = estimate_total(counts)
+        system = self.system_.fit(features, panel.grid, total, keep_weather)
+        self.shares_ = None
+        if panel.stations != [""]:
+            if panel.grid.days > STATION_DAYS:
+                system = self.system_.predict(features, panel.grid.widen(STATION_DAYS - panel.grid.days, 0))
+            shares = StationModel(panel.stations, self.system_.ranges)
+            self.shares_ = shares.fit(features, system, total[-STATION_DAYS:], counts[-STATION_DAYS:])
+        return self
+
+    def _predict_demand(self, features: pd.DataFrame, request: pd.DataFrame) -> tuple[Demand, np.ndarray]:
+        """The distribution of each row of a Request, and the whole system's mean in that row's step."""
+        cells = find_cells(request["datetime"], self.slots_)
+        grid = Grid.around(cells, self.slots_).widen(LOOKBACK_DAYS, 1)
+        system, steps = self.system_.predict(features, grid), cells - grid.first_cell
+        system_mean, dispersion, day_dispersion, typical = (
+            each.ravel()[steps] for each in (system.mean, system.dispersion, system.day_dispersion, system.typical)
+        )
+        mean, own, alive = system_mean, np.zeros(len(steps)), ~request["closed"].to_numpy(bool)
+        health, days_seen = self.health_, self.system_.spread.days
+        flags = {
+            ForecastFlag.TYPICAL_WEATHER: typical,
+            ForecastFlag.SHORT_HISTORY: np.full(len(steps), len(days_seen) < SHORT_HISTORY_DAYS),
+            ForecastFlag.DEAD_FEED: np.full(len(steps), health.dead_feed),
+        }
+        if self.shares_ and "station" in request:
+            places = find_stations(request["station"], self.stations_)  # An unknown station gets -1, the extra entry.
+            mean, own = self.shares_.predict(features, system, steps, places)
+            # A station's final state (closed or dead) applies only from its last count on, not to earlier gaps.
+            ended = cells // self.slots_ >= self.shares_.last_seen[places]
+            reopened = request["reopened"].to_numpy(bool) if "reopened" in request else np.zeros(len(steps), bool)
+            ended &= ~reopened
+            dead_days = np.r_[health.dead_days, 0][places] * ended
+            alive = alive * ~(np.r_[health.closed, False][places] & ended) * (1 - STAYS_DEAD) ** dead_days
+            flags[ForecastFlag.DEAD_FEED] |= dead_days > 0
+            flags[ForecastFlag.NEW_STATION] = np.r_[health.new, True][places] | reopened
+        return Demand(mean, alive.astype(float), day_dispersion, dispersion - day_dispersion, own, flags), system_mean
+
+
+def _require_history(counts: np.ndarray) -> None:
+    known = mark_any(np.isfinite(counts), 2)
+    hourly, steps, days = known.shape[1] > 1, int(known.sum()), int(known.any(axis=1).sum())
+    if steps < MIN_HOURS and days < MIN_DAYS:
+        have, need = (f"{steps} hours", f"{MIN_HOURS} hours") if hourly else (f"{days} days", f"{MIN_DAYS} days")
+        raise InputError(
+            f"The history has {have} of counts to learn from, and a forecast needs at least {need}. Give more "
+            f"history: {SHORT_HISTORY_DAYS} days make a usable forecast, and a year a good one."
+        )
+
+
+def _digest(panel: Panel) -> str:
+    digest = hashlib.sha256(repr((panel.grid, panel.stations)).encode())
+    digest.update(panel.counts.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,44 @@
+"""What every recipe's estimator offers. Training, prediction and replay know no more of a model than this."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """A forecast at three grains. Each coarser `count` is the sum of the finer ones; the intervals are its own."""
+
+    rows: pd.DataFrame  # Prediction, one row for each row of the request, in its order.
+    system: pd.DataFrame  # Forecast, one row for each step, over all stations.
+    daily: pd.DataFrame  # Forecast, one row for each local day, over all stations.
+
+
+class DemandModel(BaseEstimator, ABC):
+    """An estimator over Features and Target tables. Its fitted state is stored without pickle, so keep it plain.
+
+    `features` may reach past `target` on both sides, since weather and calendar are inputs for the hours to forecast.
+    Nothing is learnt from a row of `target` that has a flag.
+    """
+
+    @abstractmethod
+    def fit(self, features: pd.DataFrame, target: pd.DataFrame) -> Self: ...
+
+    @abstractmethod
+    def predict(self, features: pd.DataFrame, request: pd.DataFrame) -> pd.DataFrame:
+        """A Prediction for each row of a Request, in its order."""
+
+    @abstractmethod
+    def outlook(self, features: pd.DataFrame, request: pd.DataFrame) -> Outlook:
+        """The prediction with its totals."""
+
+    @abstractmethod
+    def importance(self) -> pd.DataFrame:
+        """An Importance table."""
+
+    def refresh(self, features: pd.DataFrame, target: pd.DataFrame) -> Self:
+        """Take the recent level from the whole history, newer counts included. A model with no level stays as it is."""
+        return self

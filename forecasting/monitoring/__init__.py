@@ -1,0 +1,1 @@
+"""Checks of new data, the gate on new models, and live scores."""

@@ -1,0 +1,198 @@
+"""Whether new counts belong to the history that a model learnt from, and how the two are joined.
+
+All tables are Counts or Target, sorted by time.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...schemas.columns import CountFlag
+from ...schemas.errors import InputError
+from ...schemas.times import DAY, convert_times, end_of, is_daily, midnight
+from ..evaluation.folds import cut_before
+from ..grid import HOURS_A_DAY, Grid, find_cells, find_stations
+
+TOLERANCE = 0.1  # Of a count. An export that filters false starts anew moves counts by a few percent.
+MAX_DIFFERING_SHARE = 0.5  # Of the counts compared.
+MAX_COMPARED_STATIONS = 100  # As telling as thousands, in a fraction of the memory.
+MIN_COMPARED_COUNTS = 6  # Fewer may be just the edge of an export, which the next one completes.
+MAX_GAP_DAYS = 35  # A monthly export may have been skipped.
+LEVEL_DAYS = 14  # On each side of the gap: long enough to outlast a spell of rain.
+MAX_LEVEL_RATIO = 5  # A month of spring can triple demand, and a single wet day can cost two thirds of it.
+UNSETTLED = [CountFlag.PARTIAL.value, CountFlag.DEAD.value, CountFlag.SUSPECT.value]  # A later export may mend these.
+
+
+@dataclass(frozen=True)
+class _Overlap:
+    """For each local day that both tables span, how many counts were compared and how many of them differ."""
+
+    days: np.ndarray  # Since 1970.
+    compared: np.ndarray
+    differing: np.ndarray
+    shared: bool  # Whether any step and station is in both, even as two zeros.
+
+
+def find_mismatch(known: pd.DataFrame, new: pd.DataFrame, *, may_continue: bool = False) -> str | None:
+    """Why `new` is not the history that `known` is a part of, as a clause; None if it is.
+
+    With `may_continue`, counts that share no step but start soon after `known`, at a like level, belong to it too.
+    """
+    if known.empty or new.empty:
+        return "it has no count in common with the champion's history"
+    if ("station" in known) != ("station" in new):
+        ours, theirs = ("stations", "one system") if "station" in known else ("one system", "stations")
+        return f"it counts {theirs}, and the champion's history counts {ours}"
+    daily = is_daily(known["datetime"])
+    if not fits_step(new["datetime"], daily):
+        return f"it is {'hourly' if daily else 'daily'}, and the champion's history is {'daily' if daily else 'hourly'}"
+    stations = _pick_common_stations(known, new)
+    if not stations:
+        return "it has no station in common with the champion's history"
+    overlap = _compare(known, new, stations, daily)
+    compared, differing = overlap.compared.sum(), overlap.differing.sum()
+    if may_continue and compared < MIN_COMPARED_COUNTS and new["datetime"].iloc[-1].date() >= _last_day(known).date():
+        return _find_discontinuity(known, new, stations, daily)
+    if not overlap.shared:
+        return (
+            f"it has no {'day' if daily else 'hour'} in common with the champion's history: "
+            f"it covers {_describe_span(new)}, and the champion's {_describe_span(known)}"
+        )
+    if differing > MAX_DIFFERING_SHARE * compared:
+        return f"{differing / compared:.0%} of the counts that it shares with the champion's history are different"
+    return None
+
+
+def find_unseen_start(known: pd.DataFrame, new: pd.DataFrame) -> pd.Timestamp:
+    """From when a model that learnt `known` has not seen the counts of `new`, which matches it, in the zone of `new`.
+
+    That is the end of `known`, or the first day whose counts were mostly rewritten since.
+    """
+    zone, daily = new["datetime"].dt.tz, is_daily(known["datetime"])
+    overlap = _compare(known, new, _pick_common_stations(known, new), daily)
+    rewritten = overlap.days[overlap.differing > MAX_DIFFERING_SHARE * overlap.compared]
+    start = pd.Timestamp(int(rewritten[0]), unit="D") if len(rewritten) else end_of(known["datetime"])
+    return convert_times(pd.Series([start]), zone).iloc[0]
+
+
+def merge_counts(known: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """The champion's counts with newer ones laid over them, unless those are another system's."""
+    if reason := find_mismatch(known, new, may_continue=True):
+        raise InputError(
+            f"This is not the history that the champion learnt from: {reason}.\n"
+            "Give another system its own folder with --workspace, or start afresh here with `bikecast train --force`."
+        )
+    return extend_counts(known, new)
+
+
+def extend_counts(known: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """Both tables as one, in the zone of `new`, which wins where both have a step and station."""
+    if known.empty or new.empty:
+        return known if new.empty else new
+    kinds = {"flag": pd.CategoricalDtype([flag.value for flag in CountFlag])}
+    if "station" in new:
+        kinds["station"] = pd.CategoricalDtype(
+            sorted({*known["station"].cat.categories, *new["station"].cat.categories})
+        )
+    known, new = (
+        table.assign(**{name: table[name].cat.set_categories(kind.categories) for name, kind in kinds.items()})
+        for table in (known, new)
+    )
+    if str(known["datetime"].dt.tz) != str(new["datetime"].dt.tz):
+        # A clock change can put two of its rows on one step. The later stays: they are two hours in a year.
+        known = _keep_last(known.assign(datetime=convert_times(known["datetime"], new["datetime"].dt.tz)))
+    before = cut_before(known, new["datetime"].iloc[0])
+    return pd.concat([before, _keep_last(pd.concat([known.iloc[len(before) :], new]))], ignore_index=True)
+
+
+def fits_step(times: pd.Series, daily: bool) -> bool:
+    """Whether the times may be of that step. One midnight alone may be of either."""
+    first = times.iloc[0]
+    if first == times.iloc[-1] and (times == first).all():
+        return not daily or first == midnight(first)
+    return is_daily(times) == daily
+
+
+def _keep_last(table: pd.DataFrame) -> pd.DataFrame:
+    """The last row of each step and station, sorted. A stable sort of one number merges sorted runs in one pass."""
+    key = table["datetime"].dt.as_unit("s").astype(np.int64).to_numpy()
+    if "station" in table:
+        key = key * len(table["station"].cat.categories) + table["station"].cat.codes.to_numpy()
+    order = np.argsort(key, kind="stable")
+    return table.take(order[np.r_[np.diff(key[order]) != 0, True]])
+
+
+def _pick_common_stations(known: pd.DataFrame, new: pd.DataFrame) -> list[str]:
+    """Those with the most rides in `new`. One system is a station with an empty name."""
+    if "station" not in known:
+        return [""]
+    rides = new.groupby("station")["count"].sum()
+    rides = rides[rides.index.isin(known["station"].unique())]
+    return list(rides.nlargest(MAX_COMPARED_STATIONS).index)
+
+
+def _compare(known: pd.DataFrame, new: pd.DataFrame, stations: list[str], daily: bool) -> _Overlap:
+    """On the local clock. If the zone was corrected, files with offsets keep their instants instead."""
+    slots = 1 if daily else HOURS_A_DAY
+    known, new = _select_stations(known, stations), _select_stations(new, stations)
+    readings = [known]
+    zones = known["datetime"].dt.tz, new["datetime"].dt.tz
+    if None not in zones and str(zones[0]) != str(zones[1]):
+        readings.append(known.assign(datetime=convert_times(known["datetime"], zones[1])))
+    grid = Grid.around(find_cells(new["datetime"], slots), slots)
+    theirs, has_theirs = _lay_out(new, grid, stations)
+    overlaps = []
+    for reading in readings:
+        ours, has_ours = _lay_out(reading, grid, stations)
+        larger = np.maximum(ours, theirs)
+        compared = larger > 0  # Any two cities agree that nobody rides at 4 a.m.
+        differing = np.abs(ours - theirs) > TOLERANCE * larger
+        by_day = (marks.sum(axis=(1, 2)) for marks in (compared, differing))
+        overlaps.append(_Overlap(grid.day_numbers, *by_day, shared=bool((has_ours & has_theirs).any())))
+    return min(overlaps, key=lambda overlap: overlap.differing.sum() / max(overlap.compared.sum(), 1))
+
+
+def _find_discontinuity(known: pd.DataFrame, new: pd.DataFrame, stations: list[str], daily: bool) -> str | None:
+    """Why `new` does not carry on where `known` ends."""
+    gap = (new["datetime"].iloc[0].date() - _last_day(known).date()).days
+    if gap > MAX_GAP_DAYS:
+        return f"it starts {gap} days after the champion's history ends, too late to tell that it is the same system"
+    slots = 1 if daily else HOURS_A_DAY
+    known = known.iloc[len(cut_before(known, _last_day(known) - LEVEL_DAYS * DAY)) :]
+    new = cut_before(new, new["datetime"].iloc[0] + LEVEL_DAYS * DAY)
+    levels = []
+    for table in (known, new):
+        counts, _ = _lay_out(table, Grid.around(find_cells(table["datetime"], slots), slots), stations)
+        # A dead feed says nothing of the level. By hour and station, a few night hours meet other nights.
+        counts[np.nansum(counts, axis=(1, 2)) == 0] = np.nan
+        reported = np.isfinite(counts).sum(axis=0)
+        levels.append(np.nansum(counts, axis=0) / np.where(reported > 0, reported, np.nan))
+    both = np.isfinite(levels[0] + levels[1])
+    # One ride for each step, so that a handful of rides is no evidence.
+    ours, theirs = (level[both].sum() + both.any(axis=1).sum() + 1 for level in levels)
+    ratio = max(ours / theirs, theirs / ours)
+    if ratio > MAX_LEVEL_RATIO:
+        way = "higher" if theirs > ours else "lower"
+        return f"its counts are {ratio:.0f} times {way} than those with which the champion's history ends"
+    return None
+
+
+def _select_stations(table: pd.DataFrame, stations: list[str]) -> pd.DataFrame:
+    return table[find_stations(table["station"], stations) >= 0] if "station" in table else table
+
+
+def _lay_out(table: pd.DataFrame, grid: Grid, stations: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The settled counts as days by slots by stations, and where the table has a row at all."""
+    places = find_stations(table["station"], stations) if "station" in table else 0
+    values = np.where(table["flag"].isin(UNSETTLED), -1, table["count"])
+    counts = grid.lay_out(find_cells(table["datetime"], grid.slots), places, len(stations), values)
+    return np.where(counts >= 0, counts, np.nan), np.isfinite(counts)
+
+
+def _last_day(table: pd.DataFrame) -> pd.Timestamp:
+    return midnight(table["datetime"].iloc[-1])
+
+
+def _describe_span(table: pd.DataFrame) -> str:
+    return f"{table['datetime'].iloc[0]:%Y-%m-%d} to {table['datetime'].iloc[-1]:%Y-%m-%d}"

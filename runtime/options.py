@@ -1,0 +1,61 @@
+"""A run's settings and options, resolved and checked once, before any work is done."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..schemas.errors import InputError
+from ..schemas.settings import Settings
+from ..sources import example
+from ..sources.files.find import find_files
+from ..store.models import read_champion
+from ..store.workspace import Workspace
+
+EXTENSIONS = (".csv", ".parquet")
+# How the champion's files were read is how their successors must be read, unless the user says otherwise.
+INHERITED = ("timezone", "weather_timezone", "country", "columns", "units", "inputs", "day_first")
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """What holds for one run alone, and is no setting."""
+
+    publish: bool = False
+    as_of: str | None = None
+    out: Path | None = None
+    format: str | None = None
+    other_inputs: tuple[Path, ...] = ()  # Files that `out` may not replace, beside those in the settings.
+    example_if_unset: bool = False  # With no history and no settings file, use the bundled example.
+    inherit_from_champion: bool = False
+
+
+def complete_settings(settings: Settings, options: RunOptions, workspace: Workspace, configured: bool) -> Settings:
+    """The settings, with what the example or the champion gives for those that the user has left unset."""
+    if options.example_if_unset and not (settings.history or configured):
+        future, country = settings.future or example.FUTURE, settings.country or example.COUNTRY
+        return settings.model_copy(update={"history": (example.HISTORY,), "future": future, "country": country})
+    if options.inherit_from_champion and (champion := read_champion(workspace)):
+        unset = [name for name in INHERITED if name not in settings.model_fields_set]
+        return settings.model_copy(update={name: getattr(champion.model.settings, name) for name in unset})
+    return settings
+
+
+def check_out(options: RunOptions, settings: Settings) -> Path | None:
+    """The absolute path of `--out`, once it is clear that it can be written and harms nothing."""
+    if (out := options.out) is None:
+        if options.format:
+            raise InputError(f"--format {options.format} needs --out, the file to write.")
+        return None
+    path = out.expanduser().resolve()
+    if path.suffix.lower() not in EXTENSIONS or path.is_dir():
+        raise InputError(f"--out {out} must name a file that ends in {' or '.join(EXTENSIONS)}.")
+    if not os.access(next(folder for folder in path.parents if folder.exists()), os.W_OK | os.X_OK):
+        raise InputError(f"--out {out} lies in a folder that cannot be written to.")
+    if any(map(path.is_relative_to, Workspace(settings.workspace.resolve()).owned)):
+        raise InputError(f"--out {out} lies among the workspace's own files. Choose another folder.")
+    patterns = [*settings.history, *settings.weather, *filter(None, [settings.future]), *options.other_inputs]
+    if path.exists() and patterns and any(map(path.samefile, find_files(patterns))):
+        raise InputError(f"--out {out} is one of the input files, which are never changed. Choose another name.")
+    if any(path.is_relative_to(pattern.resolve()) or path.match(str(pattern)) for pattern in patterns):
+        raise InputError(f"--out {out} would be read as input by the next run. Choose another folder or name.")
+    return path

@@ -1,0 +1,1 @@
+"""Reading tables of counts and trip logs into one history."""

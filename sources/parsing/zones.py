@@ -1,0 +1,138 @@
+"""Localise naive timestamps, across clock changes, and round them to local hours and days."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...schemas.times import HOUR, localize
+from .dates import Clock
+
+MINUTES_AN_HOUR, MINUTES_A_DAY = 60, 1440
+QUARTER = 900_000_000  # Microseconds.
+MANY_TIMES = 50_000
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """Row `i` is at `times[codes[i]]`. Times carry a zone if one is known, and may repeat."""
+
+    codes: np.ndarray
+    times: pd.DatetimeIndex
+    # For each time: it was moved onto another, from which it is still distinct. So their counts add up.
+    moved: np.ndarray
+    # For each time: the clock showed it twice, and nothing says which is meant. It stands for the first.
+    repeated: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Stamps":
+        return Stamps(self.codes[rows], self.times, self.moved, self.repeated)
+
+
+def place_clock(clock: Clock, zone: str | None, written_in: str | None = None) -> Stamps:
+    """Instants in `zone`; without one, the clock as it is. Times that state no offset are `written_in` a zone."""
+    if (
+        zone
+        and clock.offsets is None
+        and len(clock.wall) > MANY_TIMES
+        and (stamps := _place_many(clock, zone, written_in))
+    ):
+        return stamps
+    wall = pd.DatetimeIndex(clock.wall)
+    nowhere = np.zeros(len(wall), bool)
+    offsets = np.full(len(wall), np.nan) if clock.offsets is None else clock.offsets
+    if zone is None:
+        known = pd.Series(offsets).groupby(clock.wall).transform("max") if clock.offsets is not None else offsets
+        return Stamps(clock.codes, wall, offsets < np.asarray(known), nowhere)
+
+    times = wall.tz_localize(written_in or zone, ambiguous="NaT", nonexistent="NaT")
+    instants = times.tz_convert(None).to_numpy("datetime64[us]", copy=True)
+    odd = np.flatnonzero(np.isnat(instants) & ~np.isnat(clock.wall) & np.isnan(offsets))
+    first = wall[odd].tz_localize(written_in or zone, ambiguous=np.ones(len(odd), bool), nonexistent=HOUR)
+    instants[odd] = first.tz_convert(None).to_numpy("datetime64[us]")
+    moved, repeated = nowhere.copy(), nowhere.copy()
+    moved[odd] = first.tz_localize(None) != wall[odd]
+    repeated[odd] = ~moved[odd]
+    stated = np.flatnonzero(~np.isnan(offsets))
+    instants[stated] = clock.wall[stated] - offsets[stated].astype("timedelta64[s]")
+    return Stamps(clock.codes, pd.DatetimeIndex(instants).tz_localize("UTC").tz_convert(zone), moved, repeated)
+
+
+def _place_many(clock: Clock, zone: str, written_in: str | None) -> Stamps | None:
+    """Clocks change only on a quarter of an hour, and a month has far fewer of those than it has trips."""
+    known = ~np.isnat(clock.wall)
+    quarters = clock.wall.view(np.int64) // QUARTER
+    first, last = quarters.min(where=known, initial=quarters.max()), quarters.max()
+    if not known.any() or last - first >= MANY_TIMES:
+        return None
+    grid = np.arange(first, last + 1) * QUARTER
+    placed = place_clock(Clock(clock.codes, grid.view("datetime64[us]")), zone, written_in)
+    places = np.maximum(quarters - first, 0)
+    instants = clock.wall + (to_numbers(placed.times) - grid).view("timedelta64[us]")[places]
+    return Stamps(
+        clock.codes, from_numbers(instants.view(np.int64), zone), placed.moved[places], placed.repeated[places]
+    )
+
+
+def split_repeated_hour(stamps: Stamps, series: np.ndarray, values: np.ndarray | None = None) -> Stamps:
+    """Where a series has two rows for a time of the repeated autumn hour, the later is an hour after the earlier.
+
+    A file that holds every row twice has two rows there too, so the hours beside it say how many rows make one.
+    """
+    rows = np.flatnonzero(stamps.repeated[stamps.codes]) if stamps.repeated.any() else np.zeros(0, int)
+    if not len(rows):
+        return stamps
+    twice = stamps.times[stamps.repeated]
+    beside = np.flatnonzero(stamps.times.isin((twice - HOUR).append(twice + 2 * HOUR))[stamps.codes])
+    copies = pd.Series(0, [series[beside], stamps.times[stamps.codes[beside]]]).groupby(level=[0, 1]).size().to_dict()
+    sample = stamps.times[stamps.codes[:: max(1, len(stamps.codes) // 1000)]].dropna()
+    steps = np.sign(np.diff(to_numbers(sample)))
+    rows = rows[::-1] if steps.sum() < 0 else rows
+    later = []
+    table = pd.DataFrame({"series": series[rows], "time": stamps.times[stamps.codes[rows]]})
+    for places in table.groupby(["series", "time"]).indices.values():
+        own, (one, time) = rows[places], table.iloc[places[0]]
+        if len(own) > max(copies.get((one, time - HOUR), 1), copies.get((one, time + 2 * HOUR), 1)):
+            differing = own[:0] if values is None else own[values[own] != values[own[0]]]
+            later.append(differing if len(differing) else own[-1:])
+    if not later:
+        return stamps
+    later = np.concatenate(later)
+    codes = stamps.codes.copy()
+    codes[later] = len(stamps.times) + np.arange(len(later))
+    times = pd.DatetimeIndex(stamps.times.append(stamps.times[stamps.codes[later]] + HOUR))
+    return Stamps(codes, times, *(np.pad(mask, (0, len(later))) for mask in (stamps.moved, stamps.repeated)))
+
+
+def floor_hours(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """The start of each local hour, which in India is half past in UTC."""
+    wall = times.tz_localize(None)
+    return pd.DatetimeIndex(times - (wall - wall.floor("h")))
+
+
+def floor_days(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    return localize(times.tz_localize(None).normalize(), times.tz)
+
+
+def to_numbers(times: pd.DatetimeIndex) -> np.ndarray:
+    """Microseconds since 1970."""
+    return (times if times.tz is None else times.tz_convert(None)).to_numpy("datetime64[us]").view(np.int64)
+
+
+def from_numbers(numbers: np.ndarray, zone: object) -> pd.DatetimeIndex:
+    times = pd.DatetimeIndex(numbers.astype(np.int64, copy=False).view("datetime64[us]"))
+    return times if zone is None else times.tz_localize("UTC").tz_convert(zone)  # pyright: ignore[reportArgumentType]
+
+
+def rank_times(times: pd.DatetimeIndex | pd.Series) -> tuple[np.ndarray, pd.DatetimeIndex]:
+    """Each time's place among the distinct times, and those, in order."""
+    index = pd.DatetimeIndex(times)
+    codes, distinct = pd.factorize(to_numbers(index), sort=True)
+    return codes.astype(np.int32), from_numbers(distinct, index.tz)
+
+
+def measure_step(times: pd.DatetimeIndex) -> int:
+    """The commonest gap between distinct times, in minutes. It is 0 if there is only one time."""
+    gaps = np.round(np.diff(np.unique(to_numbers(times.dropna()))) / 60e6)
+    distinct, counts = np.unique(gaps[gaps > 0], return_counts=True)
+    step = int(distinct[counts.argmax()]) if len(distinct) else 0
+    return MINUTES_A_DAY if abs(step - MINUTES_A_DAY) <= MINUTES_AN_HOUR else step

@@ -1,0 +1,86 @@
+"""Laying a history's sources of weather over each other. This is the one place that decides which of them wins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from ...schemas.columns import WEATHER
+from ...schemas.errors import InputError
+from ...schemas.records import Span
+from ...schemas.settings import InputSettings
+from ...schemas.times import convert_times
+from ..files.frames import InputFile
+from .files import Readings, read_weather
+from .future import read_future
+from .sites import stack_weather, with_site, without_needless_site
+from .unit_check import check_same_units
+
+UNIT_CHECK_WEEKS = 8  # The newest readings show a change of unit as well as years of them do.
+
+
+@dataclass(frozen=True)
+class GatheredWeather:
+    history: Readings
+    with_future: Readings  # The same object, if there is no future file.
+    future_rows: pd.DataFrame | None  # Request
+
+
+def gather_weather(
+    own: Readings,
+    span: Span,
+    settings: InputSettings,
+    day_first: bool | None,
+    *,
+    kept: pd.DataFrame | None = None,
+    files: Sequence[InputFile] = (),
+    fetched: pd.DataFrame | None = None,
+    future: InputFile | None = None,
+) -> GatheredWeather:
+    """From the bottom up: what a workspace has `kept`, the history's `own`, the weather `files`, the `future` file.
+
+    Weather that was `fetched` from the service replaces all that lies beneath it. The history's zone and its
+    `day_first` hold for these files too.
+    """
+    day_first = day_first if settings.day_first is None else settings.day_first
+    settings = settings.model_copy(update={"timezone": span.zone, "day_first": day_first})
+    if kept is not None:
+        newest = own.weather["datetime"] > own.weather["datetime"].max() - pd.Timedelta(weeks=UNIT_CHECK_WEEKS)
+        check_same_units(kept, own.weather[newest], "the new history")
+        kept = kept.assign(datetime=convert_times(kept["datetime"], span.zone))
+        kept = kept.drop_duplicates([name for name in ("datetime", "site") if name in kept])
+        own = replace(own, weather=overlay_weather(kept, own.weather))
+    if files:
+        own = _lay_over(own, read_weather(files, settings, span.daily), ", ".join(file.name for file in files))
+    if fetched is not None and not fetched.empty:
+        calendar = own.weather.drop(columns=list(WEATHER), errors="ignore")
+        own = replace(own, weather=overlay_weather(calendar, fetched), ledger=own.ledger[:0])
+    if future is None:
+        return GatheredWeather(own, own, None)
+    given = read_future(future, settings, span.daily)
+    return GatheredWeather(own, _lay_over(own, given, future.name), given.request)
+
+
+def overlay_weather(base: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
+    """A Weather table with the times, sites and columns of both, in which the known cells of `newer` win."""
+    if base.empty or newer.empty:
+        full, other = (newer, base) if base.empty and not newer.empty else (base, newer)
+        return full.assign(**dict.fromkeys(other.columns.difference([*full.columns, "site"]), float("nan")))
+    zone = base["datetime"].dt.tz
+    if (zone is None) != (newer["datetime"].dt.tz is None):
+        raise InputError(
+            "One table of weather has a time zone and the other has none. "
+            "Name the system's zone, as in --timezone Europe/Berlin."
+        )
+    if zone is not None:
+        newer = newer.assign(datetime=newer["datetime"].dt.tz_convert(zone))
+    return without_needless_site(stack_weather([with_site(base), with_site(newer)]))
+
+
+def _lay_over(base: Readings, newer: Readings, name: str) -> Readings:
+    check_same_units(base.weather, newer.weather, name)
+    ledger, quarantine = (
+        pd.concat([old, new], ignore_index=True) if len(old) and len(new) else new if len(new) else old
+        for old, new in ((base.ledger, newer.ledger), (base.quarantine, newer.quarantine))
+    )
+    return Readings(overlay_weather(base.weather, newer.weather), ledger, quarantine, base.notes + newer.notes)

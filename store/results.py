@@ -1,0 +1,144 @@
+"""What the tasks hand to each other: references to stored tables, never the tables themselves."""
+
+from dataclasses import dataclass, field, fields, replace
+from datetime import datetime
+from typing import Self
+
+from ..schemas import tables
+from ..schemas.records import DataCheck, Finding, LiveHealth, Metrics, Span, StudySummary, Verdict
+from ..schemas.settings import InputSettings, Params
+from .files import Stored, Table
+from .models import Model, StoredHistory
+
+
+@dataclass(frozen=True)
+class FutureTables:
+    """A future file's rows, and the history's weather with that file's laid over it."""
+
+    rows: Table[tables.Request]
+    weather: Table[tables.Weather]
+    unreadable: Table[tables.Ledger]
+
+
+@dataclass(frozen=True)
+class Ingested(StoredHistory):
+    """A history on its way through `ingest`, `merge`, `weather` and `cut`."""
+
+    unreadable: Table[tables.Ledger]  # Weather cells that held no number.
+    quarantine: Table[tables.Quarantine]
+    inputs: dict[str, str]  # Each file's digest, by name.
+    understood: InputSettings
+    kept_weather: Table[tables.Weather] | None = None  # The workspace's, until `weather` lays the rest over it.
+    future: FutureTables | None = None
+    findings: tuple[Finding, ...] = ()
+    credit: str = ""  # For the weather.
+
+    def to_stored(self) -> StoredHistory:
+        return StoredHistory(**{part.name: getattr(self, part.name) for part in fields(StoredHistory)})
+
+    def with_future_weather(self) -> Self:
+        return replace(self, weather=self.future.weather, unreadable=self.future.unreadable) if self.future else self
+
+
+@dataclass(frozen=True)
+class Requested:
+    request: Table[tables.Request]
+    origin: datetime
+    end: datetime
+    span: Span  # Of the history and the request together.
+
+
+@dataclass(frozen=True)
+class Repaired:
+    clean_counts: Table[tables.Counts]
+    clean_weather: Table[tables.Weather]
+    ledger: Table[tables.Ledger]
+
+
+@dataclass(frozen=True)
+class Tuned:
+    params: Params
+    trials: Table[tables.Trials]
+
+
+@dataclass(frozen=True)
+class Validated:
+    backtest: Table[tables.Backtest]
+    scores: Table[tables.Scores]
+    metrics: Metrics | None
+    baseline: Metrics | None
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Stored
+    importance: Table[tables.Importance]
+
+
+@dataclass(frozen=True)
+class Screened:
+    target: Table[tables.Target]  # With the suspect counts flagged.
+    check: DataCheck
+
+
+@dataclass(frozen=True)
+class Scored:
+    health: LiveHealth = field(default_factory=LiveHealth)
+    live_scores: Table[tables.Scores] | None = None
+    by_forecast: dict[str, Table[tables.Scores]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Predicted:
+    forecast: Table[tables.Forecast]
+    daily: Table[tables.Forecast]
+    system: Table[tables.Forecast] | None  # Of a panel.
+    forecast_weather: Table[tables.Weather]
+    submission: Table[tables.Submission]  # For --format kaggle.
+
+
+@dataclass(frozen=True)
+class Trained:
+    """All that a training or a backtest made."""
+
+    history: Ingested
+    repaired: Repaired
+    target: Table[tables.Target]
+    recipe: str
+    tuned: Tuned
+    validated: Validated
+    importance: Table[tables.Importance] | None = None
+    verdict: Verdict | None = None
+    live_scores: Table[tables.Scores] | None = None
+
+
+@dataclass(frozen=True)
+class Forecasted:
+    """All that a forecast made."""
+
+    history: Ingested
+    repaired: Repaired
+    model: Model
+    predicted: Predicted
+    findings: tuple[Finding, ...]
+    live_scores: Table[tables.Scores] | None
+
+
+@dataclass(frozen=True)
+class StudyTables:
+    table: Table[tables.Plain]  # With NaN for each zero that stands for a missing value.
+    typed: Table[tables.Plain]  # As the file has it.
+    cells: Table[tables.Plain]  # The same as text.
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    summary: StudySummary
+    outcomes: Table[tables.Outcomes]
+    importance: Table[tables.Importance]
+
+
+@dataclass(frozen=True)
+class Filled:
+    filled: Table[tables.Plain]
+    filled_cells: Table[tables.Plain]

@@ -1,0 +1,60 @@
+"""Which archived forecasts need scoring, and keeping their live scores."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from ..schemas.records import Span
+from ..schemas.times import LIVE_WINDOW, align
+from .files import Table
+from .forecasts import LiveRecord, Published, list_archive, locate_entry, read_live
+from .journal import Changes
+from .results import Scored
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Issued:
+    """What scoring needs of a published forecast. It stays the same once the forecast has scores."""
+
+    name: str
+    forecast: Table[Any]
+    origin: datetime
+    interval_scale: float
+
+
+def list_to_score(workspace: Workspace, lineage: int, history: Span) -> list[Issued]:
+    entries = _list_unsettled(workspace, lineage, history)
+    return [Issued(entry.name, entry.tables["forecast"], entry.origin, entry.interval_scale) for entry in entries]
+
+
+def keep_live_scores(
+    workspace: Workspace, changes: Changes, new: Published, history: Span, scored: Scored
+) -> str | None:
+    """Keep each forecast's scores and the pooled ones. Gives the run that first raised the alarm, if there is one."""
+    for entry in _list_unsettled(workspace, new.lineage, history):
+        folder, scores = locate_entry(workspace, entry.name), scored.by_forecast.get(entry.name)
+        update: dict[str, object] = {"settled": align(entry.end, history.zone) <= align(history.end, history.zone)}
+        if scores and not (entry.scores and entry.scores.digest == scores.digest):
+            update["scores"] = changes.copy(scores, folder / "scores.parquet")
+        if (updated := entry.model_copy(update=update)) != entry:
+            changes.write(folder / "forecast.json", updated)
+    if not scored.live_scores:
+        return None
+    before = read_live(workspace, new.lineage)
+    since = ((before and before.alarm_since) or new.run_id) if scored.health.alarm else None
+    pooled = changes.copy(scored.live_scores, workspace.forecasts / "live_scores.parquet")
+    live = LiveRecord(lineage=new.lineage, health=scored.health, scores=pooled, alarm_since=since)
+    changes.write(workspace.forecasts / "live.json", live)
+    return since
+
+
+def _list_unsettled(workspace: Workspace, lineage: int, history: Span) -> list[Published]:
+    """The forecasts that newer counts have come in for, and that are recent or lack their final scores."""
+    end = align(history.end, history.zone)
+    return [
+        entry
+        for entry in list_archive(workspace, lineage)
+        if max(align(entry.counts_end, history.zone), align(entry.origin, history.zone)) < end
+        and (not entry.settled or align(entry.end, history.zone) > end - LIVE_WINDOW)
+    ]

@@ -1,0 +1,72 @@
+"""The one way in which tables enter and leave the workspace: checked by their schema, and named by their content."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+from pandera.errors import SchemaErrors
+
+from ..schemas.tables import Schema
+from .files import Stored, Table, digest_file, name_draft
+from .workspace import Workspace
+
+S = TypeVar("S", bound=Schema)
+_CHECKING = threading.Lock()  # Pandera builds its schemas on first use, with no lock of its own.
+
+
+class BrokenTableError(Exception):
+    """A table does not fit its schema. Users' files are checked before this, so the fault is bikecast's."""
+
+
+class TableStore:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._checked: set[tuple[str, str]] = set()
+
+    def put(self, name: str, write: Callable[[Path], object]) -> Stored:
+        """Store what `write` leaves at the path that it is given."""
+        folder = self.workspace.tables
+        folder.mkdir(exist_ok=True)
+        draft = name_draft(folder / name)
+        try:
+            write(draft)
+            digest = digest_file(draft)
+            path = draft.replace(folder / f"{Path(name).stem}-{digest[:16]}{Path(name).suffix}")
+        finally:
+            draft.unlink(missing_ok=True)
+        return Stored(self.workspace.relate(path), digest)
+
+    def write(self, name: str, frame: pd.DataFrame, schema: type[S]) -> Table[S]:
+        _check(name, frame, schema)
+        stored = self.put(f"{name}.parquet", lambda path: frame.to_parquet(path, index=False, write_statistics=False))
+        self._checked.add((stored.digest, schema.__name__))
+        return Table(stored.path, stored.digest, schema.__name__)
+
+    def rewrite(self, name: str, frame: pd.DataFrame, source: pd.DataFrame, stored: Table[S]) -> Table[S]:
+        """Store `frame`, unless it is still the very `source` that was read from `stored`."""
+        return stored if frame is source else self.write(name, frame, _list_schemas(Schema)[stored.schema])  # type: ignore
+
+    def read(self, table: Table[Any]) -> pd.DataFrame:
+        frame = pd.read_parquet(self.workspace.locate(table))
+        if (table.digest, table.schema) not in self._checked:
+            _check(table.path, frame, _list_schemas(Schema)[table.schema])
+            self._checked.add((table.digest, table.schema))
+        return frame
+
+
+def _list_schemas(base: type[Schema]) -> dict[str, type[Schema]]:
+    below = (_list_schemas(schema) for schema in base.__subclasses__())
+    return {name: schema for schemas in below for name, schema in schemas.items()} | {base.__name__: base}
+
+
+def _check(name: str, frame: pd.DataFrame, schema: type[Schema]) -> None:
+    try:
+        with _CHECKING:
+            schema.validate(frame, lazy=True)
+    except SchemaErrors as errors:
+        # Pandera's own text lists every bad row, which can be megabytes.
+        cases = errors.failure_cases.drop_duplicates(["column", "check"]).head(5)
+        faults = "; ".join(f"{case.column}: {case.check} ({case.failure_case})" for case in cases.itertuples())
+        raise BrokenTableError(f"{name} is not a {schema.__name__} table: {faults}") from None

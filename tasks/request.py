@@ -1,0 +1,21 @@
+from datetime import datetime
+
+from ..forecasting.requests import build_request, extend_span
+from ..runtime.stage import current_task, stage
+from ..schemas.settings import PeriodSettings
+from ..schemas.tables import Request
+from ..schemas.times import measure_span
+from ..store.results import Ingested, Requested
+
+
+@stage("request", outputs=("request",))
+def request(
+    history: Ingested, origin: datetime | None, horizon: int, periods: PeriodSettings, future_only: bool
+) -> Requested:
+    """List the rows to forecast: the future file's, or the horizon's."""
+    task = current_task()
+    future, stations = history.future and task.tables.read(history.future.rows), task.tables.read(history.stations)
+    rows = build_request(history, stations, future, origin, horizon, periods, future_only)
+    span, own = extend_span(history, rows), measure_span(rows["datetime"], history.daily)
+    task.log(f"{len(rows):,} rows to forecast, from {own.start:%Y-%m-%d %H:%M} up to {own.end:%Y-%m-%d %H:%M}")
+    return Requested(task.tables.write("request", rows, Request), origin or history.end, own.end, span)

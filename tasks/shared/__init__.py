@@ -1,1 +1,0 @@
-"""Plain code that several tasks share, and that `check` calls with no Prefect. It defines no task."""

@@ -1,0 +1,85 @@
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from ..runtime.inputs import reading_files
+from ..runtime.stage import current_task, stage
+from ..schemas.records import Span
+from ..schemas.settings import ServiceSettings, WeatherSettings
+from ..schemas.tables import Request, Weather
+from ..schemas.times import align
+from ..sources.files.find import pick_only_file
+from ..sources.weather import openmeteo
+from ..sources.weather.files import Readings
+from ..sources.weather.layers import gather_weather
+from ..store.cache import fingerprint, fingerprint_code, read_cached, write_cached
+from ..store.files import Table
+from ..store.results import FutureTables, Ingested
+
+
+def _has_more_weather(
+    history: Ingested, files: tuple[Path, ...], settings: WeatherSettings, future: Path | None, until: datetime | None
+) -> bool:
+    return bool(history.kept_weather or files or future) or settings.latitude is not None
+
+
+def _needs_no_service(history: Ingested, files: tuple[Path, ...], settings: WeatherSettings, *ahead: object) -> bool:
+    return bool(files) or settings.latitude is None
+
+
+@stage("weather", outputs=("weather", "quarantine"), only_if=_has_more_weather, cached=_needs_no_service)
+def add_weather(
+    history: Ingested,
+    files: tuple[Path, ...],
+    settings: WeatherSettings,
+    future: Path | None = None,
+    until: datetime | None = None,
+) -> Ingested:
+    """Give the history its weather from all sources. Without `files`, the service is asked for the hours `until`."""
+    task = current_task()
+    tables, workspace = task.tables, task.tables.workspace
+    own = Readings(tables.read(history.weather), tables.read(history.unreadable), tables.read(history.quarantine), ())
+    fetched = None if _needs_no_service(history, files, settings) else _fetch(history, settings, until or history.end)
+    with reading_files(workspace, files) as digests, reading_files(workspace, [future] if future else []) as futures:
+        gathered = gather_weather(
+            own,
+            history.span,
+            settings,
+            history.understood.day_first,
+            kept=history.kept_weather and tables.read(history.kept_weather),
+            files=list(digests),
+            fetched=fetched and fetched.weather,
+            future=pick_only_file(futures, "--future") if future else None,
+        )
+    past, ahead = gathered.history, gathered.with_future
+    task.log(*ahead.notes)
+    history = replace(
+        history,
+        weather=tables.rewrite("weather", past.weather, own.weather, history.weather),
+        unreadable=tables.rewrite("unreadable", past.ledger, own.ledger, history.unreadable),
+        quarantine=tables.rewrite("quarantine", past.quarantine, own.quarantine, history.quarantine),
+        inputs=history.inputs | {path.name: digest for path, digest in digests.items()},
+        kept_weather=None,
+        findings=fetched.findings if fetched else (),
+        credit=openmeteo.CREDIT if fetched and not fetched.weather.empty else "",
+    )
+    if gathered.future_rows is None:
+        return history
+    rows, weather = (
+        tables.write("future", gathered.future_rows, Request),
+        tables.write("weather", ahead.weather, Weather),
+    )
+    unreadable = tables.rewrite("unreadable", ahead.ledger, past.ledger, history.unreadable)
+    return replace(history, future=FutureTables(rows, weather, unreadable))
+
+
+def _fetch(history: Span, settings: ServiceSettings, until: datetime) -> openmeteo.Fetched:
+    """Hours that the service has settled are cached, and asked for only once."""
+    task, service = current_task(), settings.narrow(ServiceSettings)
+    key = fingerprint(fingerprint_code("sources"), service.model_dump(exclude={"weather_api_key"}))
+    known = read_cached(task.tables.workspace, key, Table)
+    start, end = align(history.start, history.zone), align(until, history.zone)
+    fetched = openmeteo.fetch_weather(service, start, end, history.daily, known and task.tables.read(known[0]))
+    write_cached(task.tables.workspace, key, task.tables.write("settled_weather", fetched.settled, Weather))
+    task.log(*fetched.notes, level="INFO" if fetched.complete else "WARNING")
+    return fetched
