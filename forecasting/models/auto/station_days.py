@@ -44,7 +44,7 @@ def build_design(system: SystemForecast, last_day: int) -> tuple[np.ndarray, np.
     parts = _list_parts(system, last_day)
     covariances = [np.sum([PRIOR_SDS[name] ** 2 * each for name, each in prior.items()], axis=0) for _, prior in parts]
     inputs = np.concatenate([inputs for inputs, _ in parts], dtype=np.float32)
-    return inputs, np.linalg.inv(linalg.block_diag(*covariances))
+    return inputs, np.linalg.inv(np.asarray(linalg.block_diag(*covariances)))
 
 
 def regress_days(inputs: np.ndarray, precision: np.ndarray, rides: np.ndarray, expected: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ COUNTRIES = {"washington": "US", "seoul": "KR", "jersey_city": "US", "baden_wuer
 
 def decide(mae=25.0, **changes):
     scores = pd.DataFrame({"model": ["auto", "last-week"], "by": "all", "mae": [mae, 50.0]})
-    given = {"recipe": "auto", "scores": scores, "champion": CHAMPION, "soundness": SOUND, "force": False}
+    given = {"recipe": "auto", "scores": scores, "champion": CHAMPION, "check": SOUND, "force": False}
     return decide_promotion(**given | changes)
 
 
