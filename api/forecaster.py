@@ -62,7 +62,7 @@ class Forecaster:
     def __init__(self, **settings: Any) -> None:
         self.settings = _check(settings)
         self._history: _ReadHistory | None = None
-        self._settled: pd.DataFrame | None = None  # What the weather service has given for good.
+        self._settled: pd.DataFrame | None = None  # Past weather from the service, which is fetched once.
 
     def __repr__(self) -> str:
         given = self.settings.model_dump(exclude_unset=True)
@@ -87,8 +87,9 @@ class Forecaster:
         weather: Inputs | None = None,
         as_of: datetime | str | None = None,
     ) -> pd.DataFrame:
-        """The forecast table: for the rows of `future`, or for `horizon` hours from the end of the history.
+        """The forecast table, for `horizon` hours from the end of the history or for the rows of `future`.
 
+        A `future` that starts where the history ends is completed to the horizon.
         `weather` is laid over that of `fit`. With `as_of` the horizon starts then, and later counts are not used.
         """
         read, settings = self._require_history(), self._override(horizon=horizon)
@@ -100,6 +101,8 @@ class Forecaster:
             counts = cut_counts(counts, span, origin)
             span = measure_span(counts["datetime"])
         request = build_request(span, read.tables.stations, gathered.future_rows, origin, settings.horizon, settings)
+        if not time and request["datetime"].isin(counts["datetime"].unique()).any():
+            warnings.warn("The model has learnt from some of these hours. To test it, give `as_of`.", stacklevel=2)
         findings = _warn(list_findings(span, origin or span.end, settings.expected_delay_days, None, None))
         with threadpool_limits(1):
             covered = extend_span(span, request)

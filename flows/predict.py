@@ -10,9 +10,11 @@ from ..runtime.options import RunOptions
 from ..runtime.outcome import keep_report, record_findings, write_out
 from ..runtime.run import Run
 from ..runtime.session import open_run
+from ..schemas.tables import Features, Target
 from ..store.champion import find_refit_reason, has_new_counts, has_seen_later_counts, require_champion
+from ..store.files import Table
 from ..store.models import Version, keep_recent, read_recent
-from ..store.results import Forecasted, Ingested, Trained
+from ..store.results import Forecasted, Ingested, Repaired, Requested
 from ..store.runs import RunRecord
 from ..store.scoring import list_to_score
 from ..tasks.cut import cut
@@ -51,59 +53,57 @@ def predict(
         champion = require_champion(run.workspace)
         run.record.version = champion.number
         files = ingest(run.settings.history, run.settings) if run.settings.history else None
-        ingested = update_history(run, champion, files)
-        forecasted = forecast(run, champion, ingested, kaggle=bool(format))
+        ingested = merge_with_champion(run, champion, files)
+        origin = find_origin(run.as_of, ingested)
+        requested = request(ingested, origin, run.settings.horizon, run.settings, future_only=bool(format))
+        repaired = repair(ingested.counts, ingested.all_weather, ingested.all_unreadable, run.settings)
+        weather = choose_weather(champion.model.settings.recipe, ingested.all_weather, repaired.clean_weather)
+        features = make_features(weather, requested.span, run.settings, trained_from=champion.model.history.start)
+        target = make_target(repaired.clean_counts)
+        forecasted = forecast(run, champion, ingested, requested, repaired, features, target)
         keep_report(run, report("predict", None, forecasted))
+        write_out(run, forecasted.predicted.submission if format else forecasted.predicted.forecast)
     return run.result
 
 
-def update_history(run: Run, champion: Version, files: Ingested | None) -> Ingested:
-    """Merge new files with the champion's history, or recall the newest that was kept. Add weather, and cut."""
+def merge_with_champion(run: Run, champion: Version, files: Ingested | None) -> Ingested:
+    """merge, or recall if there are no files -> weather -> cut"""
     kept, recent = champion.model.history, read_recent(run.workspace, champion)
     history = merge(files, kept, recent) if files else recall_history(recent or kept)
-    history = add_coming_weather(run, history)
+    until = find_horizon_end(history, run.as_of, run.settings.horizon)
+    history = add_weather(history, run.settings.weather, run.settings, run.settings.future, until)
     if files and not run.record.trial:
         keep_recent(run.workspace, run.changes, champion, history.to_stored())
     return cut(history, find_origin(run.as_of, history))
 
 
-def add_coming_weather(run: Run, history: Ingested) -> Ingested:
-    until = find_horizon_end(history, run.as_of, run.settings.horizon)
-    return add_weather(history, run.settings.weather, run.settings, run.settings.future, until)
-
-
 def forecast(
-    run: Run, champion: Version, history: Ingested, kaggle: bool, trained: Trained | None = None
+    run: Run,
+    champion: Version,
+    history: Ingested,
+    requested: Requested,
+    repaired: Repaired,
+    features: Table[Features],
+    target: Table[Target],
 ) -> Forecasted:
-    """From the request to publishing. If this run has just `trained` on the history, its tables are not made again."""
-    settings, workspace, history = run.settings, run.workspace, history.with_future_weather()
-    model, check = recall_model(champion.model, find_refit_reason(workspace, champion)), None
-    recipe = model.settings.recipe
-
-    requested = request(history, find_origin(run.as_of, history), settings.horizon, settings, future_only=kaggle)
-    if trained and not history.future:
-        repaired = trained.repaired
-    else:
-        repaired = repair(history.counts, history.weather, history.unreadable, settings)
-    weather = choose_weather(recipe, history.weather, repaired.clean_weather)
-    features = make_features(weather, requested.span, settings, trained_from=model.history.start)
-    target = trained.target if trained else make_target(repaired.clean_counts)
+    """screen -> score -> predict -> publish"""
+    model, check = champion.model, None
     if has_seen_later_counts(champion, history):
         run.log("the champion has seen counts from after --as-of, so it is fitted again without them")
-        model = replace(model, file=fit(features, target, recipe, model.params).model)
-    elif has_new_counts(workspace, champion, history):
-        screened = screen(model, features, target)
-        target, check = screened.target, screened.check
-    scored = score(list_to_score(workspace, champion.lineage, history), target, model.scores)
+        model = replace(model, file=fit(features, target, model.settings.recipe, model.params).model)
+    else:
+        model = recall_model(model, find_refit_reason(run.workspace, champion))
+        if has_new_counts(run.workspace, champion, history):
+            screened = screen(model, features, target)
+            target, check = screened.target, screened.check
+    scored = score(list_to_score(run.workspace, champion.lineage, history), target, model.scores)
     findings = history.findings + list_findings(
-        history, requested.origin, settings.expected_delay_days, check, scored.health.alarm
+        history, requested.origin, run.settings.expected_delay_days, check, scored.health.alarm
     )
     predicted = predict_rows(
         model.file, features, target, requested.request, history.stations, findings, scored.health.interval_scale
     )
     if not run.record.trial:
         publish_forecast(predicted, champion, history, requested, scored, findings)
-
     record_findings(run, findings)
-    write_out(run, predicted.submission if kaggle else predicted.forecast)
     return Forecasted(history, repaired, model, predicted, findings, scored.live_scores)

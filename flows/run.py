@@ -1,17 +1,23 @@
 """train, then predict, with one report."""
 
-from ..forecasting.requests import find_origin
+from ..forecasting.models.recipes import choose_weather
+from ..forecasting.requests import find_horizon_end, find_origin
 from ..runtime.entry import flow
 from ..runtime.options import RunOptions
-from ..runtime.outcome import keep_report
+from ..runtime.outcome import keep_report, write_out
 from ..runtime.session import open_run
 from ..store.champion import require_champion
 from ..store.runs import RunRecord
 from ..tasks.cut import cut
+from ..tasks.features import make_features
 from ..tasks.ingest import ingest
+from ..tasks.repair import repair
 from ..tasks.report import report
+from ..tasks.request import request
+from ..tasks.target import make_target
+from ..tasks.weather import add_weather
 from . import parameters as p
-from .predict import add_coming_weather, forecast, update_history
+from .predict import forecast, merge_with_champion
 from .train import train_model
 
 
@@ -34,13 +40,25 @@ def run(
     given = {"history": history, "future": future, "recipe": recipe, "search": search, "horizon": horizon}
     with open_run(config, settings, RunOptions(publish, as_of, out, format, example_if_unset=True), **given) as this:
         files = ingest(this.settings.history, this.settings)
-        ingested = add_coming_weather(this, files)  # Before training, so that a faulty future file costs none.
+        until = find_horizon_end(files, this.as_of, this.settings.horizon)
+        ingested = add_weather(files, this.settings.weather, this.settings, this.settings.future, until)
         ingested = cut(ingested, find_origin(this.as_of, ingested))
-        trained, version = train_model(this, ingested, force)
-        if version.verdict.promoted:
-            forecasted = forecast(this, version, ingested, bool(format), trained)
-        else:
+        trained, champion = train_model(this, ingested, force)
+
+        # The forecast reuses what training made, unless the model was refused or the future file has weather.
+        repaired, target, refused = trained.repaired, trained.target, not champion.verdict.promoted
+        if refused:
             champion = require_champion(this.workspace)
-            forecasted = forecast(this, champion, update_history(this, champion, files), bool(format))
+            ingested = merge_with_champion(this, champion, files)
+        origin = find_origin(this.as_of, ingested)
+        requested = request(ingested, origin, this.settings.horizon, this.settings, future_only=bool(format))
+        if refused or ingested.future:
+            repaired = repair(ingested.counts, ingested.all_weather, ingested.all_unreadable, this.settings)
+        weather = choose_weather(champion.model.settings.recipe, ingested.all_weather, repaired.clean_weather)
+        features = make_features(weather, requested.span, this.settings, trained_from=champion.model.history.start)
+        if refused:
+            target = make_target(repaired.clean_counts)
+        forecasted = forecast(this, champion, ingested, requested, repaired, features, target)
         keep_report(this, report("run", trained, forecasted))
+        write_out(this, forecasted.predicted.submission if format else forecasted.predicted.forecast)
     return this.result

@@ -7,7 +7,7 @@ from ..runtime.options import RunOptions
 from ..runtime.outcome import keep_report, record_training, write_out
 from ..runtime.run import Run
 from ..runtime.session import open_run
-from ..store.champion import find_refit_reason, has_new_counts, is_challenged
+from ..store.champion import find_refit_reason, has_new_counts, is_challenged, may_start_afresh
 from ..store.forecasts import read_live_scores
 from ..store.models import Version, read_champion
 from ..store.results import Ingested, Trained
@@ -59,7 +59,7 @@ def train_model(run: Run, history: Ingested, force: bool) -> tuple[Trained, Vers
     settings, workspace = run.settings, run.workspace
     champion, check = read_champion(workspace), None
     if champion and has_new_counts(workspace, champion, history):
-        champion = recognise(champion, history.counts, may_start_afresh=force or not run.configured)
+        champion = recognise(champion, history.counts, may_start_afresh(force, run.configured))
 
     repaired = repair(history.counts, history.weather, history.unreadable, settings)
     weather = choose_weather(settings.recipe, history.weather, repaired.clean_weather)

@@ -1,4 +1,4 @@
-"""The tables that users get. A new column is added here, and declared in `Forecast` in `schemas/tables.py`."""
+"""The tables that users get. A new column is made here, and declared as optional in the `Forecast` schema."""
 
 from collections.abc import Sequence
 

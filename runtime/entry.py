@@ -45,8 +45,10 @@ class BikecastFlow(Flow[..., RunRecord]):
         signature = inspect.signature(self.fn)
         own = {name: kwargs.pop(name) for name in signature.parameters if name in kwargs}
         parameters = dict(signature.bind(*args, **own).arguments)
-        if isinstance(parameters.get("history"), str | Path | pd.DataFrame | pd.Series):
-            parameters["history"] = [parameters["history"]]
+        if isinstance(history := parameters.get("history"), str | Path | pd.DataFrame | pd.Series):
+            parameters["history"] = [history]
+        elif not isinstance(history, list | tuple | None):
+            raise InputError("`history` must be a pandas DataFrame, a path, or a list of those.")
         if isinstance(parameters.get("as_of"), date):
             parameters["as_of"] = parameters["as_of"].isoformat()
         settings = (parameters.get("settings") or {}) | kwargs

@@ -33,7 +33,7 @@ class DataCheck:
 
     sound: bool
     reason: str
-    suspect_steps: tuple[datetime, ...] = ()
+    suspect_steps: tuple[datetime, ...] = ()  # If unsound: the hours or days whose counts must set no level.
 
 
 class Finding(Record):

@@ -7,7 +7,9 @@ from ..schemas.errors import DamagedWorkspaceError, InputError
 from ..schemas.records import Verdict
 from ..schemas.settings import ModelSettings, Params
 from .cache import fingerprint_code, list_files
+from .files import write_record
 from .models import (
+    ChampionPointer,
     StoredHistory,
     Version,
     is_history_intact,
@@ -25,13 +27,13 @@ def require_champion(workspace: Workspace) -> Version:
         raise InputError(f"There is no model in {workspace.root} yet. Run `bikecast train` or `bikecast run`.")
     if not is_history_intact(workspace, champion.model.history):
         folder = locate_version(workspace, champion.number)
-        raise DamagedWorkspaceError(f"The champion's tables in {folder} are damaged. Train, or `bikecast rollback`.")
+        raise DamagedWorkspaceError(f"The champion's tables in {folder} are damaged. Use `bikecast rollback`.")
     return champion
 
 
 def retire_champion(workspace: Workspace) -> None:
     """Leave the workspace without a champion. Its versions stay."""
-    locate_pointer(workspace).unlink()
+    write_record(locate_pointer(workspace), ChampionPointer(version=None))
 
 
 def has_new_counts(workspace: Workspace, champion: Version, history: StoredHistory) -> bool:
@@ -40,13 +42,18 @@ def has_new_counts(workspace: Workspace, champion: Version, history: StoredHisto
     return known.counts.digest != history.counts.digest and is_history_intact(workspace, known)
 
 
+def may_start_afresh(force: bool, has_settings_file: bool) -> bool:
+    """Whether another system's history may replace the champion. A settings file ties a folder to one system."""
+    return force or not has_settings_file
+
+
 def has_seen_later_counts(champion: Version, history: StoredHistory) -> bool:
     """A forecast with an earlier --as-of must not use what the champion learnt from them."""
     return champion.model.history.ends_after(history)
 
 
 def is_challenged(champion: Version, model: ModelSettings, tuned: Params) -> bool:
-    """Whether tuning chose other params than the champion's, under the same settings. The user's choice just holds."""
+    """Whether tuning chose other params than the champion's. Settings that the user changed are not challenged."""
     return (
         champion.model.settings.narrow(ModelSettings) == model.narrow(ModelSettings) and champion.model.params != tuned
     )

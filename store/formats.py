@@ -9,13 +9,21 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ..schemas.errors import InputError
+from ..schemas.errors import DamagedWorkspaceError, InputError
 from .files import read_record, write_record
 from .journal import Changes, hold_workspace
+from .models import ChampionPointer, locate_pointer
 from .workspace import Workspace
 
+
+def _record_retired_champion(workspace: Workspace, changes: Changes) -> None:
+    """In format 1, versions without `champion.json` meant that there was no champion. Since format 2 that is damage."""
+    if any(workspace.models.glob("*/version.json")) and not locate_pointer(workspace).exists():
+        changes.write(locate_pointer(workspace), ChampionPointer(version=None))
+
+
 # The first turns format 1 into format 2, and so on. Each drafts the files that change, and they take effect together.
-MIGRATIONS: list[Callable[[Workspace, Changes], None]] = []
+MIGRATIONS: list[Callable[[Workspace, Changes], None]] = [_record_retired_champion]
 
 
 class FormatMarker(BaseModel):
@@ -51,6 +59,8 @@ def create_workspace(root: Path) -> Workspace:
 
 def _read_format(workspace: Workspace) -> int:
     marker, current = read_record(workspace.marker, FormatMarker), len(MIGRATIONS) + 1
+    if not marker and locate_pointer(workspace).exists():
+        raise DamagedWorkspaceError(f'{workspace.marker} is gone. Restore it, or write it anew as {{"format": 1}}.')
     if marker and not 1 <= marker.format <= current:
         raise InputError(
             f"The workspace {workspace.root} has format {marker.format}, and this bikecast reads up to {current}. "

@@ -58,7 +58,7 @@ class Version(Record):
 
 
 class ChampionPointer(Record):
-    version: int
+    version: int | None  # None once `init` has retired another system's champion.
     earlier: tuple[int, ...] = ()  # The champions before it, newest first.
 
 
@@ -93,13 +93,18 @@ def read_pointer(workspace: Workspace) -> ChampionPointer | None:
 
 
 def read_champion(workspace: Workspace) -> Version | None:
-    if not (pointer := read_pointer(workspace)):
+    pointer = read_pointer(workspace)
+    if not pointer and any(workspace.models.glob("*/version.json")):
+        raise DamagedWorkspaceError(
+            f"{locate_pointer(workspace)} is gone. Restore it, or name the champion with `bikecast rollback VERSION`."
+        )
+    if not (pointer and pointer.version):
         return None
     path = locate_version(workspace, pointer.version) / "version.json"
     if not (champion := read_record(path, Version)):
         raise DamagedWorkspaceError(
-            f"{path}, the champion's record, is gone. Restore it from a backup, choose another version with "
-            f"`bikecast rollback`, or delete {locate_pointer(workspace)} to train afresh."
+            f"{path}, the champion's record, is gone. Restore it, choose another version with `bikecast rollback`, "
+            f"or move {workspace.models} away to start afresh."
         )
     return champion
 
@@ -117,7 +122,7 @@ def keep_version(workspace: Workspace, changes: Changes, version: Version) -> No
     changes.write(folder / "version.json", version.model_copy(update={"model": kept}))
     if version.verdict.promoted:
         pointer = read_pointer(workspace)
-        earlier = (pointer.version, *pointer.earlier) if pointer else ()
+        earlier = (pointer.version, *pointer.earlier) if pointer and pointer.version else ()
         still_kept = tuple(number for number in earlier if locate_version(workspace, number).exists())
         changes.write(locate_pointer(workspace), ChampionPointer(version=version.number, earlier=still_kept))
 
@@ -131,7 +136,7 @@ def roll_back(workspace: Workspace, number: int | None) -> Version:
     number = earlier[0] if number is None else number
     if number not in versions:
         raise InputError(f"There is no version {number}. Kept versions: {', '.join(map(str, versions)) or 'none'}.")
-    before = tuple(known for known in (pointer.version if pointer else number, *earlier) if known < number)
+    before = tuple(known for known in ((pointer and pointer.version) or number, *earlier) if known < number)
     write_record(locate_pointer(workspace), ChampionPointer(version=number, earlier=before))
     locate_recent(workspace).unlink(missing_ok=True)
     return versions[number]

@@ -1,8 +1,7 @@
 """What the tasks hand to each other: references to stored tables, never the tables themselves."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Self
 
 from ..schemas import tables
 from ..schemas.records import DataCheck, Finding, LiveHealth, Metrics, Span, StudySummary, Verdict
@@ -36,8 +35,13 @@ class Ingested(StoredHistory):
     def to_stored(self) -> StoredHistory:
         return StoredHistory(**{part.name: getattr(self, part.name) for part in fields(StoredHistory)})
 
-    def with_future_weather(self) -> Self:
-        return replace(self, weather=self.future.weather, unreadable=self.future.unreadable) if self.future else self
+    @property
+    def all_weather(self) -> Table[tables.Weather]:
+        return (self.future or self).weather
+
+    @property
+    def all_unreadable(self) -> Table[tables.Ledger]:
+        return (self.future or self).unreadable
 
 
 @dataclass(frozen=True)

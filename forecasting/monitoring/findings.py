@@ -10,7 +10,7 @@ from ...schemas.times import DAY, align
 def list_findings(
     history: Span, origin: datetime, expected_delay_days: float, check: DataCheck | None, alarm: str | None
 ) -> tuple[Finding, ...]:
-    """Of the live errors' `alarm`, the `check` of new counts, and the age of the counts at the forecast's origin."""
+    """A finding each for an `alarm` on live errors, a failed `check` of new counts, and counts that are too old."""
     findings = [Finding(kind="live_error", text=alarm)] if alarm else []
     if check and not check.sound:
         text = f"The forecast does not follow the newest counts: {check.reason}."

@@ -89,7 +89,12 @@ def decide_promotion(
         warnings.append(f'"same hour last week" beats the model: MAE {baseline:.4g} against {mae:.4g}')
     if champion is None:
         return Verdict(promoted=True, reason="it is the first model", warnings=tuple(warnings))
-    if check is not None and not check.sound:
+    if check is None:
+        reason = f"the tables of version {champion.version} are damaged, so the new counts cannot be checked"
+        if force:
+            return Verdict(promoted=True, reason="--force overrules the gate", warnings=(reason, *warnings))
+        return Verdict(promoted=False, reason=f"{reason}. Use `bikecast rollback`, or train with --force")
+    if not check.sound:
         if force:
             return Verdict(promoted=True, reason="--force overrules the gate", warnings=(check.reason, *warnings))
         reason = (
@@ -97,7 +102,7 @@ def decide_promotion(
             "under `exclude`; if the counts are right, train with --force"
         )
         return Verdict(promoted=False, reason=reason, warnings=tuple(warnings))
-    reason = check.reason if check else f"the counts were not checked against version {champion.version}"
+    reason = check.reason
     if recipe != champion.recipe:
         reason = f"the recipe changes from {champion.recipe} to {recipe}{_compare(mae, champion)}; {reason}"
     return Verdict(promoted=True, reason=reason, warnings=tuple(warnings))

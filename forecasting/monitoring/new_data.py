@@ -12,6 +12,7 @@ from .history_match import find_unseen_start
 from .shape_check import check_shape
 
 # Each takes the champion, Features, Target and the time from which the counts are new, and gives a DataCheck.
+# One that fails must list its `suspect_steps`.
 CHECKS = (check_shape,)
 
 
@@ -22,12 +23,13 @@ def check_new_counts(
     since = find_unseen_start(known, target)
     results = [check(champion, features, target, since) for check in CHECKS]
     failed = [result for result in results if not result.sound]
+    assert all(result.suspect_steps for result in failed), "a check that fails must list its suspect steps"
     reason = "; ".join(result.reason for result in failed or results)
     return DataCheck(not failed, reason, tuple(step for result in failed for step in result.suspect_steps))
 
 
 def flag_suspect(target: pd.DataFrame, check: DataCheck) -> pd.DataFrame:
-    """The same Counts or Target, with SUSPECT on the unsound period. Other flags stay, but DEAD, which fits ignore."""
+    """The Target with the suspect steps flagged SUSPECT. It replaces DEAD, which a fit would ignore, but no other."""
     flag = target["flag"].cat.set_categories([flag.value for flag in CountFlag])
     suspect = target["datetime"].isin(check.suspect_steps) & flag.isin([CountFlag.NONE.value, CountFlag.DEAD.value])
     return target.assign(flag=flag.mask(suspect, CountFlag.SUSPECT.value))

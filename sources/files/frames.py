@@ -18,10 +18,10 @@ InputFile = Path | MemoryFile
 
 
 def convert_frame(frame: pd.DataFrame | pd.Series, name: str) -> MemoryFile:
-    """An index of times, or one with a name, becomes columns. The frame itself is not changed."""
+    """An index becomes columns, unless it only numbers the rows. The frame itself is not changed."""
     table = pd.DataFrame(frame)
-    if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex):
-        table = table.rename_axis(str(table.index.name or "datetime"))
+    if table.index.names == [None] and table.index.dtype.kind not in "iuf":
+        table = table.rename_axis("index")
     levels = [level for level in table.index.names if level is not None and level not in table.columns]
     table = (table.reset_index(levels) if levels else table).rename(columns=str).infer_objects()
     if isinstance(table.columns, pd.MultiIndex) or table.columns.has_duplicates:
@@ -31,6 +31,11 @@ def convert_frame(frame: pd.DataFrame | pd.Series, name: str) -> MemoryFile:
             table[column] = table[column].dt.to_timestamp()
         elif kind.kind == "m":  # A time of day.
             table[column] = (pd.Timestamp(0) + table[column]).dt.strftime("%H:%M:%S")
-        elif pd.api.types.is_object_dtype(kind):  # Arrow takes no column of mixed types.
+        elif kind.kind == "O" and not _is_text(table[column]):  # Arrow takes no mixed types, and no intervals.
             table[column] = table[column].astype("str")
     return MemoryFile(name, table.to_parquet(index=False))
+
+
+def _is_text(column: pd.Series) -> bool:
+    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    return isinstance(values.dtype, pd.StringDtype)

@@ -51,6 +51,8 @@ assert not [name for name in sys.modules if name.startswith(("prefect", "bikecas
     [
         lambda table: table.set_index("datetime"),
         lambda table: table.set_index("datetime").rename_axis(None).to_period("h"),
+        lambda table: table.set_index(table["datetime"].astype(str).rename(None)).drop(columns="datetime"),
+        lambda table: table.assign(band=pd.cut(table["temp"], 3)),
         lambda table: table.sample(frac=1, random_state=0),
         lambda table: table.astype(object),
         lambda table: table.convert_dtypes(dtype_backend="pyarrow"),

@@ -85,6 +85,27 @@ def test_training_never_passes_the_gate_of_a_champion_that_it_cannot_read(api, f
     assert ask("rollback") == {"champion": 1}
 
 
+@pytest.mark.parametrize("name", ["models/champion.json", "workspace.json"])
+def test_a_record_that_is_gone_does_not_pass_for_a_new_workspace(frozen, name):
+    open_workspace()
+    (WORKSPACE / name).unlink()
+    with pytest.raises(DamagedWorkspaceError, match=f"{name} is gone"):
+        assess_workspace(open_workspace(), 7)
+
+
+def test_a_champion_that_format_1_retired_stays_retired(frozen):
+    (WORKSPACE / "models/champion.json").unlink()
+    assert "no model yet" in assess_workspace(open_workspace(), 7).attention[0]
+    assert ask("rollback", 2) == {"champion": 2}
+
+
+def test_counts_that_cannot_be_checked_are_not_promoted(api, frozen):
+    (WORKSPACE / "models/0002/counts.parquet").unlink()
+    assert "cannot be checked" in (refused := ask("train"))["verdict"]
+    assert not refused["promoted"]
+    assert ask("train", "--force")["promoted"]
+
+
 @pytest.mark.parametrize("command", ["status", "runs", "rollback", "prune", "check", "predict", "run", "serve"])
 def test_a_newer_workspace_is_refused_untouched(frozen, command):
     (WORKSPACE / "workspace.json").write_text('{"format": 99, "more": true}')
