@@ -27,7 +27,7 @@ from ..schemas.errors import InputError
 from ..schemas.records import Finding, Span
 from ..schemas.settings import ForecasterSettings
 from ..schemas.times import align, measure_span, parse_as_of
-from ..sources.counts.history import History, combine_files
+from ..sources.counts.history import History, read_history
 from ..sources.counts.per_file import read_file
 from ..sources.files.find import find_files, pick_only_file, require_history
 from ..sources.files.frames import InputFile, convert_frame
@@ -59,8 +59,8 @@ class Forecaster:
     After `fit`, `params_` has the model's settings and `quarantine_` the rows that were set aside.
     """
 
-    def __init__(self, **settings: Any) -> None:
-        self.settings = _check(settings)
+    def __init__(self, *, stations: OneInput | None = None, **settings: Any) -> None:
+        self.settings, self.stations = _check(settings), stations
         self._history: _ReadHistory | None = None
         self._settled: pd.DataFrame | None = None  # Past weather from the service, which is fetched once.
 
@@ -142,15 +142,18 @@ class Forecaster:
     def _read(self, history: Inputs, weather: Inputs | None) -> _ReadHistory:
         files = _list_files(history, "history")
         require_history(files)
-        tables = combine_files(self._map(partial(read_file, settings=self.settings), files), self.settings)
-        _log(tables.notes)
+        listed = None if self.stations is None else pick_only_file(_list_files(self.stations, "stations"), "`stations`")
+        tables = read_history(
+            files, self.settings, lambda some, how: self._map(partial(read_file, settings=how), some), listed
+        )
+        _log(tables.notes, tables.cautions)
         span, from_service = (
             measure_span(tables.counts["datetime"]),
             weather is None and self.settings.latitude is not None,
         )
-        own = Readings(tables.weather, tables.ledger, tables.quarantine, ())
+        own = Readings(tables.weather, tables.ledger, tables.quarantine)
         gathered = self._gather(tables, own, weather, span.end if from_service else None, None)
-        return _ReadHistory(tables, span, replace(gathered.history, notes=()), from_service)
+        return _ReadHistory(tables, span, replace(gathered.history, notes=(), cautions=()), from_service)
 
     def _gather(
         self, history: History, own: Readings, weather: Inputs | None, until: datetime | None, future: OneInput | None
@@ -168,11 +171,12 @@ class Forecaster:
             span,
             self.settings,
             history.understood.day_first,
+            history.stations,
             files=[] if weather is None else _list_files(weather, "weather"),
             fetched=fetched and fetched.weather,
             future=None if future is None else pick_only_file(_list_files(future, "future"), "`future`"),
         )
-        _log(gathered.with_future.notes)
+        _log(gathered.with_future.notes, gathered.with_future.cautions)
         return gathered
 
     def _map(self, function: Any, items: Sequence[Any]) -> list[Any]:
@@ -205,7 +209,9 @@ def _prepare(read: _ReadHistory, settings: ForecasterSettings) -> tuple[pd.DataF
     return prepare_tables(read.tables.counts, read.weather.weather, read.weather.ledger, read.span, settings)
 
 
-def _log(notes: Sequence[str]) -> None:
+def _log(notes: Sequence[str], cautions: Sequence[str] = ()) -> None:
+    for caution in cautions:
+        log.warning(caution)
     for note in notes:
         log.info(note)
 

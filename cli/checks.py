@@ -36,7 +36,7 @@ def check(config: Path | None, out: Path | None, as_json: bool, **options: Any) 
             export_table(join_clean_table(*clean), draft)
         outputs["out"] = str(out)
     if as_json:
-        told = {"understood": history.understood.model_dump(mode="json"), "read": _list_read(runner)}
+        told = {"understood": history.understood.model_dump(mode="json"), "read": runner.cautions + _list_read(runner)}
         told["repaired"] = runner.lines["repair"]
         click.echo(json.dumps({"state": "Completed", "outputs": outputs, **told}, indent=2))
         return
@@ -85,6 +85,7 @@ def _ingest_and_repair(settings: "Settings", quiet: bool) -> tuple["LocalRunner"
     from ..sources.files.find import find_files, require_history
 
     require_history(find_files(settings.history))  # A wrong path need not wait for the imports.
+    from ..forecasting.features.workdays import check_country
     from ..runtime.local import LocalRunner
     from ..store.formats import create_workspace
     from ..store.tables import TableStore
@@ -93,14 +94,16 @@ def _ingest_and_repair(settings: "Settings", quiet: bool) -> tuple["LocalRunner"
     from ..tasks.weather import add_weather
     from .summary import say_section
 
+    check_country(settings.country)
     runner = LocalRunner(TableStore(create_workspace(settings.workspace)), settings.workers)
     with runner.running():
-        history = ingest(settings.history, settings)
+        history = ingest(settings.history, settings.stations, settings)
         history = add_weather(history, settings.weather, settings.model_copy(update={"latitude": None}))
         repair(history.counts, history.weather, history.unreadable, settings)
     if not quiet:
         say_section("Read", _list_read(runner))
         say_section("Repaired", runner.lines["repair"])
+        say_section("Look", runner.cautions)
     return runner, history
 
 
@@ -120,7 +123,7 @@ def _retire_other_champion(runner: "LocalRunner", history: "Ingested") -> str | 
         champion = read_champion(workspace)
         if not (champion and has_new_counts(workspace, champion, history)):
             return None
-        if recognise(champion, history.counts, may_start_afresh=True):
+        if recognise(champion, history, may_start_afresh=True):
             return None
         retire_champion(workspace)
     return f"version {champion.number} learnt from another history, and is the champion no longer"

@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from ..schemas.errors import InputError
+from ..schemas.errors import InputError, UnclearInputError
 from . import checks, flows, lookups, operations
 
 GC_THRESHOLD = 100_000  # New objects between collections. Imports make a million, and Python's default is 700.
@@ -43,7 +43,7 @@ def main() -> None:
     except click.Abort:
         code = _complain("Stopped.", 1)
     except InputError as error:
-        code = _complain(str(error), 2)
+        code = _complain(str(error), 2, error.suggested if isinstance(error, UnclearInputError) else None)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         code = 0
     except (OSError, RuntimeError) as error:
@@ -52,8 +52,10 @@ def main() -> None:
     os._exit(code)  # All is saved. Unloading the libraries would take another second, and a timed-out job for ever.
 
 
-def _complain(message: str, code: int) -> int:
-    click.echo(message, err=True)
+def _complain(message: str, code: int, suggested: list[str] | None = None) -> int:
+    from .summary import add_command, say
+
+    say(message := add_command(message, suggested), err=True)
     if "--json" in sys.argv:
-        click.echo(json.dumps({"state": "Failed", "error": message}))
+        click.echo(json.dumps({"state": "Failed", "error": message} | ({"suggested": suggested} if suggested else {})))
     return code

@@ -47,6 +47,10 @@ reading = group(
     pairs("--unit", "units", "COLUMN=UNIT", "The unit of a weather column, such as temp=F. Repeatable."),
     click.option("--input", "inputs", multiple=True, metavar="NAME", help="Your own column to learn from. Repeatable."),
     click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2024."),
+    click.option("--date-format", metavar="FORMAT", help="The format of times that are not recognised, as strptime's."),
+    pairs("--only", "only", "NAME=VALUE", "Use only the rows in which a column has this value. Repeatable."),
+    click.option("--absent-rows", type=click.Choice(["zero", "unknown"]), help="What an hour without a row means."),
+    click.option("--stations", type=PATH, metavar="FILE", help="A table of stations: names, places and older ids."),
     click.option("--encoding", metavar="NAME", help="The encoding of text files, such as cp1252."),
 )
 search = group(

@@ -1,16 +1,19 @@
 """What the terminal says when a run has ended."""
 
 import re
+import shlex
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from ..store.runs import RunRecord, read_lines
+from ..store.runs import LogLine, RunRecord, list_runs, read_lines
 from ..store.workspace import Workspace
 
 MAX_LINES = 8  # Of one task's log. `bikecast logs` has the rest.
 TOLD_TASKS = {"ingest": "Read", "weather": "Weather", "repair": "Repaired", "predict": "Forecast", "fill": "Filled"}
+READING_TASKS = ("ingest", "weather", "repair")
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -20,11 +23,18 @@ def finish(workspace: Workspace, run: RunRecord, as_json: bool) -> int:
         click.echo(run.with_absolute_paths(workspace).model_dump_json(indent=2))
     if run.state != "Completed":
         details = "" if run.bad_input else f"\nThe run {run.state.lower()}. `bikecast logs {run.run_id[:8]}` has more."
-        say(f"{run.error}{details}", err=True)
+        say(add_command(f"{run.error}{details}", run.suggested), err=True)
         return 2 if run.bad_input else 1
     if not as_json:
         _summarize(workspace, run.with_absolute_paths(workspace))
     return 0
+
+
+def add_command(message: str, suggested: Sequence[str] | None) -> str:
+    """The message, with the options in its last line made into this command as it should be run again."""
+    if not suggested or "trigger" in sys.argv[1:2]:
+        return message
+    return f"{message.rpartition(chr(10))[0]}\nIf that is right, run: {shlex.join(['bikecast', *sys.argv[1:], *suggested])}"
 
 
 def say(text: str, err: bool = False) -> None:
@@ -44,19 +54,38 @@ def shorten(path: str | Path) -> str:
 
 def _summarize(workspace: Workspace, run: RunRecord) -> None:
     click.echo()
-    lines = [line for line in read_lines(workspace, run) if not line.chatter]
+    earlier = next(
+        (each for each in list_runs(workspace) if each.started < run.started and each.state == "Completed"), None
+    )
+    lines, known = (
+        list(read_lines(workspace, run)),
+        {_blur(line) for line in read_lines(workspace, earlier)} if earlier else set(),
+    )
     for task, title in TOLD_TASKS.items():
         if task == "predict":
             _say_scores(run)
-        own = [place for place, line in enumerate(lines) if line.task == task]
-        told = [lines[place].message for rank, place in enumerate(own) if place == own[0] + rank]  # Its first run.
+        own = list({line.message: line for line in lines if line.task == task and not line.chatter}.values())
+        cautions = [line.message for line in own if line.level != "INFO"]
+        # Of the notes on the input, those that the last run had too are left out, but for the sum of what was read.
+        told = [
+            line.message
+            for line in own
+            if line.level == "INFO"
+            and (task not in READING_TASKS or _blur(line) not in known or (task == "ingest" and line is own[-1]))
+        ]
         more = [f"... `bikecast logs --task {task}` has {len(told) - MAX_LINES} more"] if len(told) > MAX_LINES else []
-        say_section(title, told[:MAX_LINES] + more)
+        say_section(title, told[: MAX_LINES - 1] + more + told[MAX_LINES - 1 :][-1:])
+        say_section("Look", cautions)
     say_section("Attention", run.attention)
     table = next(filter(None, map(run.outputs.get, ("out", "latest_csv", "forecast", "backtest", "filled"))), None)
     if table and (run.flow != "train" or "out" in run.outputs):
         say_section("Table", [shorten(table)])
     say_section("Report", [shorten(run.outputs["report"])])
+
+
+def _blur(line: LogLine) -> tuple[str | None, str]:
+    """A note without its numbers and the names of its files, which change with each export."""
+    return line.task, re.sub(r"^\S+\.\w+( and [\d,]+ more)?: |[\d,]+s?", "", line.message)
 
 
 def _say_scores(run: RunRecord) -> None:

@@ -37,13 +37,13 @@ def backtest(
     """Replay past forecasts, each from the counts before it, and score them. Nothing is published."""
     given = {"origins": origins, "step_days": step_days, "gap_days": gap_days, "recipe": recipe, "search": search}
     with open_run(config, settings, RunOptions(False, as_of, out), history=history, horizon=horizon, **given) as run:
-        ingested = ingest(run.settings.history, run.settings)
+        ingested = ingest(run.settings.history, run.settings.stations, run.settings)
         ingested = add_weather(ingested, run.settings.weather, run.settings)
         ingested = cut(ingested, find_origin(run.as_of, ingested))
         repaired = repair(ingested.counts, ingested.weather, ingested.unreadable, run.settings)
         weather = choose_weather(run.settings.recipe, ingested.weather, repaired.clean_weather)
         features = make_features(weather, ingested.span, run.settings)
-        target = make_target(repaired.clean_counts)
+        target = make_target(repaired.clean_counts, run.settings.recipe)
         tuned = tune(features, target, run.settings, backtest=run.settings)
         validated = replay(features, target, run.settings, tuned.params, backtest=run.settings)
 

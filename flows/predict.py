@@ -52,14 +52,14 @@ def predict(
     with open_run(config, settings, options, history=history, future=future, horizon=horizon) as run:
         champion = require_champion(run.workspace)
         run.record.version = champion.number
-        files = ingest(run.settings.history, run.settings) if run.settings.history else None
+        files = ingest(run.settings.history, run.settings.stations, run.settings) if run.settings.history else None
         ingested = merge_with_champion(run, champion, files)
         origin = find_origin(run.as_of, ingested)
         requested = request(ingested, origin, run.settings.horizon, run.settings, future_only=bool(format))
         repaired = repair(ingested.counts, ingested.all_weather, ingested.all_unreadable, run.settings)
         weather = choose_weather(champion.model.settings.recipe, ingested.all_weather, repaired.clean_weather)
         features = make_features(weather, requested.span, run.settings, trained_from=champion.model.history.start)
-        target = make_target(repaired.clean_counts)
+        target = make_target(repaired.clean_counts, champion.model.settings.recipe)
         forecasted = forecast(run, champion, ingested, requested, repaired, features, target)
         keep_report(run, report("predict", None, forecasted))
         write_out(run, forecasted.predicted.submission if format else forecasted.predicted.forecast)

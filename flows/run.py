@@ -39,7 +39,7 @@ def run(
     """Train, then forecast with the champion. With no history and no settings file, on the bundled example."""
     given = {"history": history, "future": future, "recipe": recipe, "search": search, "horizon": horizon}
     with open_run(config, settings, RunOptions(publish, as_of, out, format, example_if_unset=True), **given) as this:
-        files = ingest(this.settings.history, this.settings)
+        files = ingest(this.settings.history, this.settings.stations, this.settings)
         until = find_horizon_end(files, this.as_of, this.settings.horizon)
         ingested = add_weather(files, this.settings.weather, this.settings, this.settings.future, until)
         ingested = cut(ingested, find_origin(this.as_of, ingested))
@@ -57,7 +57,7 @@ def run(
         weather = choose_weather(champion.model.settings.recipe, ingested.all_weather, repaired.clean_weather)
         features = make_features(weather, requested.span, this.settings, trained_from=champion.model.history.start)
         if refused:
-            target = make_target(repaired.clean_counts)
+            target = make_target(repaired.clean_counts, champion.model.settings.recipe)
         forecasted = forecast(this, champion, ingested, requested, repaired, features, target)
         keep_report(this, report("run", trained, forecasted))
         write_out(this, forecasted.predicted.submission if format else forecasted.predicted.forecast)

@@ -45,7 +45,7 @@ def train(
     """Train a model on the history. It becomes the champion if it passes the gate."""
     options = RunOptions(publish, as_of, out)
     with open_run(config, settings, options, history=history, recipe=recipe, search=search) as run:
-        ingested = ingest(run.settings.history, run.settings)
+        ingested = ingest(run.settings.history, run.settings.stations, run.settings)
         ingested = add_weather(ingested, run.settings.weather, run.settings)
         ingested = cut(ingested, find_origin(run.as_of, ingested))
         trained, _ = train_model(run, ingested, force)
@@ -59,12 +59,12 @@ def train_model(run: Run, history: Ingested, force: bool) -> tuple[Trained, Vers
     settings, workspace = run.settings, run.workspace
     champion, check = read_champion(workspace), None
     if champion and has_new_counts(workspace, champion, history):
-        champion = recognise(champion, history.counts, may_start_afresh(force, run.configured))
+        champion = recognise(champion, history, may_start_afresh(force, run.configured))
 
     repaired = repair(history.counts, history.weather, history.unreadable, settings)
     weather = choose_weather(settings.recipe, history.weather, repaired.clean_weather)
     features = make_features(weather, history.span, settings)
-    target = make_target(repaired.clean_counts)
+    target = make_target(repaired.clean_counts, settings.recipe)
     tuned = tune(features, target, settings)
     if champion and is_challenged(champion, settings, tuned.params):
         tuned = challenge(tuned, champion.model.params, features, target, settings)

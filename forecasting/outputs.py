@@ -6,6 +6,7 @@ import pandas as pd
 
 from ..schemas.records import Finding
 from .cleaning.clean_table import name_stations
+from .cleaning.periods import close_usual_hours
 from .features.table import DERIVED
 from .models.base import DemandModel, Outlook
 from .monitoring.live import scale_intervals
@@ -21,7 +22,7 @@ def make_forecast(
     interval_scale: float = 1.0,
 ) -> Outlook:
     """Take the level from the newest counts, and forecast each row of the request, with its totals."""
-    outlook = model.refresh(features, target).outlook(features, request)
+    outlook = model.refresh(features, target).outlook(features, close_usual_hours(request, target))
     tables = [scale_intervals(table, interval_scale) for table in (outlook.rows, outlook.system, outlook.daily)]
     if flags := ";".join(finding.flag for finding in findings if finding.flag):
         tables = [table.assign(flag=(table["flag"] + ";" + flags).str.lstrip(";")) for table in tables]

@@ -9,7 +9,7 @@ from ..schemas.settings import TrainingSettings
 from .cleaning.repair import repair_history
 from .features.table import build_features
 from .features.target import build_target, require_rides
-from .models.recipes import choose_weather
+from .models.recipes import RECIPES, choose_weather
 
 
 def prepare_tables(
@@ -23,4 +23,6 @@ def prepare_tables(
     """Features over `span`, and Target."""
     clean = repair_history(counts, weather, unreadable, settings)
     weather = choose_weather(settings.recipe, weather, clean.weather)
-    return build_features(weather, span, settings, trained_from), build_target(require_rides(clean.counts))
+    return build_features(weather, span, settings, trained_from), build_target(
+        require_rides(clean.counts), RECIPES[settings.recipe].reference
+    )

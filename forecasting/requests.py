@@ -12,6 +12,8 @@ from ..schemas.times import HOUR, MAX_SPAN_YEARS, align, measure_span, midnight,
 from .cleaning.periods import close_periods, mark_reopened
 from .evaluation.folds import cut_before, split_at
 
+MAX_FORECAST_ROWS = 4_000_000  # Steps times stations. A week of the most stations that are read has fewer.
+
 
 def find_origin(as_of: datetime | None, history: Span) -> datetime | None:
     """The start of the history's hour or day that holds `as_of`."""
@@ -57,8 +59,16 @@ def build_request(
     if future is not None:
         completed = not future_only and (origin or future["datetime"].min() == start)
         request = _complete_horizon(future, request) if completed else future
+    limit_forecast_rows(len(request) * (1 if "station" in request else max(len(stations), 1)))
     request = _add_stations(request, pd.Index(stations["station"]).rename(None))
     return mark_reopened(close_periods(request, periods), periods, counts_end)
+
+
+def limit_forecast_rows(rows: int) -> None:
+    if rows > MAX_FORECAST_ROWS:
+        raise InputError(
+            f"The forecast would have {rows:,} rows, and the limit is {MAX_FORECAST_ROWS:,}. Use a shorter --horizon."
+        )
 
 
 def extend_span(history: Span, request: pd.DataFrame) -> Span:

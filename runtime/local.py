@@ -18,12 +18,21 @@ class LocalRunner:
     tables: TableStore
     workers: int | None
     lines: dict[str, list[str]] = field(default_factory=dict)  # Each stage's log.
+    cautions: list[str] = field(default_factory=list)  # The lines that need a look.
     outputs: dict[str, Table[Any]] = field(default_factory=dict)
 
     def execute(self, name: str, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
         lines, mapper = self.lines.setdefault(name, []), partial(map_on_cores, workers=self.workers)
         context = copy_context()
-        context.run(TASK.set, TaskContext(name, self.tables, mapper, lambda level, message: lines.append(message)))
+        context.run(
+            TASK.set,
+            TaskContext(
+                name,
+                self.tables,
+                mapper,
+                lambda level, message: (lines if level == "INFO" else self.cautions).append(message),
+            ),
+        )
         return context.run(function, *arguments)
 
     def add_outputs(self, name: str, outputs: Mapping[str, Any]) -> None:

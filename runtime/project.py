@@ -20,6 +20,10 @@ units = { temp = "F" }
 inputs = ["event"]
 day_first = true
 encoding = "cp1252"
+date_format = "%d %b %Y, %Hh%M"
+only = { mode = "bike" }
+absent_rows = "zero"
+stations = "stations.csv"
 latitude = 52.52
 longitude = 13.4
 weather_api_key = "..."

@@ -10,7 +10,7 @@ from prefect.context import FlowRunContext
 from threadpoolctl import threadpool_limits
 
 from ..schemas.config import find_config, load_settings
-from ..schemas.errors import DamagedWorkspaceError, InputError
+from ..schemas.errors import DamagedWorkspaceError, InputError, UnclearInputError
 from ..schemas.times import parse_as_of
 from ..store.files import read_record
 from ..store.formats import create_workspace
@@ -110,6 +110,7 @@ def _fail(run: Run, error: BaseException) -> None:
         return
     record.seconds, record.bad_input = _measure(run), isinstance(error, InputError)
     record.promoted = record.version = None
+    record.suggested = error.suggested if isinstance(error, UnclearInputError) else None
     record.outputs = {name: path for name, path in record.outputs.items() if path.startswith("tables/")}
     if isinstance(error, Exception):
         record.state = "Failed"

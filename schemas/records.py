@@ -36,6 +36,15 @@ class DataCheck:
     suspect_steps: tuple[datetime, ...] = ()  # If unsound: the hours or days whose counts must set no level.
 
 
+class StationMap(Record):
+    """How the ids in the files become those of the history."""
+
+    reused: tuple[
+        tuple[str, datetime, str], ...
+    ] = ()  # An id, the local time up to which it meant another, and that one.
+    renamed: dict[str, str] = {}
+
+
 class Finding(Record):
     """Something that needs a person."""
 

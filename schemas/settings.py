@@ -65,6 +65,13 @@ class InputSettings(SettingsGroup):
         default=None, description="Whether 01/02/2024 is 1 February, where the file does not tell."
     )
     encoding: str | None = Field(default=None, description="The encoding of text files, if the chosen one is wrong.")
+    date_format: str | None = Field(
+        default=None, description="The format of times that are not recognised, as strptime's."
+    )
+    only: dict[str, str] = Field(default={}, description="Use only the rows in which a column has this value.")
+    absent_rows: Literal["zero", "unknown"] | None = Field(
+        default=None, description="What an hour without a row means. Unset: the table shows it."
+    )
 
 
 class ServiceSettings(SettingsGroup):
@@ -155,6 +162,7 @@ class Settings(OperationSettings, ForecasterSettings):
 
     history: tuple[Path, ...] = Field(default=(), description="Files, folders or globs of counts or trips.")
     weather: tuple[Path, ...] = Field(default=(), description="Files, folders or globs of past and coming weather.")
+    stations: Path | None = Field(default=None, description="A table of stations: names, places and older ids.")
     future: Path | None = Field(default=None, description="A file whose rows are the hours to forecast.")
     workspace: Path = Field(
         default=Path("bikecast-workspace"), description="The folder for models, forecasts and runs."

@@ -65,6 +65,7 @@ class Counts(Timed):
     station: Series[pa.Category] | None
     count: Series[int] = pa.Field(ge=0)
     flag: Series[pa.Category] = pa.Field(isin=[flag.value for flag in CountFlag])
+    implied: Series[bool] | None  # A zero that the input gave by leaving the row out.
     casual: Series[float] | None = pa.Field(nullable=True)
     registered: Series[float] | None = pa.Field(nullable=True)
 
@@ -113,7 +114,7 @@ class Features(Timed, Open):
     holiday: Series[int] = pa.Field(isin=[0, 1])
     workingday: Series[int] = pa.Field(isin=[0, 1])
     day_kind: Series[int] = pa.Field(ge=0)  # A `DayKind`, such as a bridge day.
-    school_holiday: Series[int] = pa.Field(isin=[0, 1])
+    school_holiday: Series[float] = pa.Field(isin=[0, 1], nullable=True)
 
 
 class Stations(Schema):

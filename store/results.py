@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 
 from ..schemas import tables
-from ..schemas.records import DataCheck, Finding, LiveHealth, Metrics, Span, StudySummary, Verdict
+from ..schemas.records import DataCheck, Finding, LiveHealth, Metrics, Span, StationMap, StudySummary, Verdict
 from ..schemas.settings import InputSettings, Params
 from .files import Stored, Table
 from .models import Model, StoredHistory
@@ -27,6 +27,7 @@ class Ingested(StoredHistory):
     quarantine: Table[tables.Quarantine]
     inputs: dict[str, str]  # Each file's digest, by name.
     understood: InputSettings
+    station_map: StationMap = field(default_factory=StationMap)
     kept_weather: Table[tables.Weather] | None = None  # The workspace's, until `weather` lays the rest over it.
     future: FutureTables | None = None
     findings: tuple[Finding, ...] = ()

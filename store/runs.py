@@ -46,6 +46,7 @@ class RunRecord(BaseModel, extra="forbid"):
     attention: list[str] = []
     error: str | None = None
     bad_input: bool = False
+    suggested: list[str] | None = None  # Arguments that would settle the doubt which `error` describes.
 
     def with_absolute_paths(self, workspace: Workspace) -> "RunRecord":
         outputs = {name: str(workspace.root / path) for name, path in self.outputs.items()}

@@ -1,6 +1,7 @@
 from datetime import datetime
 
 from ..forecasting.features.table import build_features, list_readings
+from ..forecasting.features.workdays import choose_region
 from ..runtime.stage import current_task, stage
 from ..schemas.records import Span
 from ..schemas.settings import CalendarSettings
@@ -18,7 +19,7 @@ def make_features(
     holidays = features.loc[features["holiday"] == 1, ["year", "month", "day"]].drop_duplicates()
     task.log(
         f"calendar from {span.start:%Y-%m-%d} up to {span.end:%Y-%m-%d}, with {len(holidays)} holidays"
-        + ("" if len(holidays) or calendar.country else " (--country adds a country's)"),
+        + (f" of {choose_region(calendar.country)}" if calendar.country else " (--country adds some)" * holidays.empty),
         f"weather and other inputs: {', '.join(list_readings(features)) or 'none'}",
     )
     return task.tables.write("features", features, Features)

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -7,12 +8,13 @@ from typing import Any
 from ..runtime.inputs import reading_files
 from ..runtime.stage import TaskContext, current_task, stage
 from ..schemas.settings import InputSettings
+from ..schemas.sheets import SHEET_SCHEMAS
 from ..schemas.tables import Counts, Ledger, Quarantine, Stations, Weather
 from ..schemas.times import measure_span
-from ..sources.counts.history import combine_files
-from ..sources.counts.per_file import SCHEMAS, FileContents, FileFacts, read_file
-from ..sources.files.find import require_history
-from ..store.cache import fingerprint, fingerprint_code, read_cached, write_cached
+from ..sources.counts.history import read_history
+from ..sources.counts.per_file import FileContents, FileFacts, read_file
+from ..sources.files.find import pick_only_file, require_history
+from ..store.cache import digest_input, fingerprint, fingerprint_code, read_cached, write_cached
 from ..store.files import Table
 from ..store.results import Ingested
 
@@ -26,12 +28,16 @@ class _CachedFile:
 
 
 @stage("ingest", outputs=("counts", "weather", "stations", "quarantine"))
-def ingest(files: tuple[Path, ...], settings: InputSettings) -> Ingested:
+def ingest(files: tuple[Path, ...], stations: Path | None, settings: InputSettings) -> Ingested:
     """Read the history's files into checked tables of counts, weather and stations."""
     task = current_task()
     require_history(files)
-    contents, digests = _read_each_file_once(task, files, settings)
-    history = combine_files(contents, settings)
+    workspace = task.tables.workspace
+    with reading_files(workspace, files) as digests, reading_files(workspace, [stations] if stations else []) as listed:
+        table = pick_only_file(listed, "--stations") if stations else None
+        paths = [path for path in digests if path != table]  # It may lie in the history's folder.
+        history = read_history(paths, settings, partial(_read_each_file_once, task, digests), table)
+    task.warn(*history.cautions)
     task.log(*history.notes)
     return Ingested(
         **vars(measure_span(history.counts["datetime"])),
@@ -42,31 +48,30 @@ def ingest(files: tuple[Path, ...], settings: InputSettings) -> Ingested:
         quarantine=task.tables.write("quarantine", history.quarantine, Quarantine),
         inputs={path.name: digest for path, digest in digests.items()},
         understood=history.understood,
+        station_map=history.station_map,
     )
 
 
 def _read_each_file_once(
-    task: TaskContext, patterns: tuple[Path, ...], settings: InputSettings
-) -> tuple[list[FileContents], dict[Path, str]]:
-    """Each file's contents and digest. They are cached one by one, so a new month costs only its own file."""
+    task: TaskContext, digests: dict[Path, str], paths: Sequence[Path], settings: InputSettings
+) -> list[FileContents]:
+    """Files are cached one by one, so a new month costs only its own file."""
     workspace, code = task.tables.workspace, fingerprint_code("sources")
-    with reading_files(workspace, patterns) as digests:
-        keys = {path: fingerprint(code, path.name, digest, settings) for path, digest in digests.items()}
-        cached = {path: entry[0] for path, key in keys.items() if (entry := read_cached(workspace, key, _CachedFile))}
-        unread = [path for path in keys if path not in cached]
-        contents = dict(zip(unread, task.map(partial(read_file, settings=settings), unread), strict=True))
+    keys = {path: fingerprint(code, path.name, digests[path], settings) for path in paths}
+    cached = {path: entry[0] for path, key in keys.items() if (entry := read_cached(workspace, key, _CachedFile))}
+    unread = [path for path in paths if path not in cached]
+    contents = dict(zip(unread, task.map(partial(read_file, settings=settings), unread), strict=True))
 
     def cache_file(path: Path) -> None:
         frames = contents[path].tables
-        stored = {name: task.tables.write(f"file-{name}", frame, SCHEMAS[name]) for name, frame in frames.items()}
-        write_cached(workspace, keys[path], _CachedFile(stored, contents[path].facts))
+        stored = {name: task.tables.write(f"file-{name}", frames[name], SHEET_SCHEMAS[name]) for name in frames}
+        if digest_input(workspace, path) == digests[path]:  # Or else it changed while it was read.
+            write_cached(workspace, keys[path], _CachedFile(stored, contents[path].facts))
 
     with ThreadPoolExecutor(WRITERS) as pool:
         list(pool.map(cache_file, unread))
     for path, kept in cached.items():
-        contents[path] = FileContents(
-            {name: task.tables.read(table) for name, table in kept.tables.items()}, kept.facts
-        )
+        contents[path] = FileContents({name: task.tables.read(each) for name, each in kept.tables.items()}, kept.facts)
     if cached and unread:
         task.log(f"{len(cached)} of {len(keys)} files were read before, and have not changed")
-    return [contents[path] for path in keys], digests
+    return [contents[path] for path in paths]

@@ -20,7 +20,7 @@ from ..store.results import FutureTables, Ingested
 def _has_more_weather(
     history: Ingested, files: tuple[Path, ...], settings: WeatherSettings, future: Path | None, until: datetime | None
 ) -> bool:
-    return bool(history.kept_weather or files or future) or settings.latitude is not None
+    return bool(history.kept_weather or files or future or settings.inputs) or settings.latitude is not None
 
 
 def _needs_no_service(history: Ingested, files: tuple[Path, ...], settings: WeatherSettings, *ahead: object) -> bool:
@@ -38,7 +38,7 @@ def add_weather(
     """Give the history its weather from all sources. Without `files`, the service is asked for the hours `until`."""
     task = current_task()
     tables, workspace = task.tables, task.tables.workspace
-    own = Readings(tables.read(history.weather), tables.read(history.unreadable), tables.read(history.quarantine), ())
+    own = Readings(tables.read(history.weather), tables.read(history.unreadable), tables.read(history.quarantine))
     fetched = None if _needs_no_service(history, files, settings) else _fetch(history, settings, until or history.end)
     with reading_files(workspace, files) as digests, reading_files(workspace, [future] if future else []) as futures:
         gathered = gather_weather(
@@ -46,12 +46,14 @@ def add_weather(
             history.span,
             settings,
             history.understood.day_first,
+            tables.read(history.stations),
             kept=history.kept_weather and tables.read(history.kept_weather),
             files=list(digests),
             fetched=fetched and fetched.weather,
             future=pick_only_file(futures, "--future") if future else None,
         )
     past, ahead = gathered.history, gathered.with_future
+    task.warn(*ahead.cautions)
     task.log(*ahead.notes)
     history = replace(
         history,

@@ -7,7 +7,7 @@ from ...schemas.columns import AREA
 
 def join_clean_table(counts: pd.DataFrame, weather: pd.DataFrame, stations: pd.DataFrame) -> pd.DataFrame:
     """Counts, station names and weather as one table, which reads back as the same history."""
-    counts = name_stations(counts, stations)
+    counts = name_stations(counts.drop(columns="implied", errors="ignore"), stations)
     if "site" not in weather:
         return counts.merge(weather, on="datetime", how="left")
     area = counts[["datetime"]].merge(weather[weather["site"] == AREA].drop(columns="site"), how="left")

@@ -32,6 +32,18 @@ def close_periods(request: pd.DataFrame, periods: PeriodSettings) -> pd.DataFram
     return request.assign(closed=request["closed"] | _match_rows(request, periods.closures, whole=True))
 
 
+def close_usual_hours(request: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
+    """A Request in which the hours of the week are closed that always were, for two weeks or more."""
+    if not (closed := counts["flag"] == CountFlag.CLOSED).any():
+        return request
+    shut = closed.groupby(counts["datetime"]).all()
+    past, coming = (wall_clock(times) for times in (shut.index.to_series(), request["datetime"]))
+    always = shut.groupby(24 * past.dt.day_of_week + past.dt.hour).agg(lambda weeks: weeks.all() and len(weeks) > 1)
+    return request.assign(
+        closed=request["closed"] | (24 * coming.dt.day_of_week + coming.dt.hour).isin(always.index[always])
+    )
+
+
 def mark_reopened(request: pd.DataFrame, periods: PeriodSettings, counts_end: pd.Timestamp) -> pd.DataFrame:
     """A Request that says which rows follow a closure whose end is too recent for the counts to show it."""
     recent = counts_end.tz_localize(None) - CLOSED_AFTER_DAYS * DAY

@@ -7,10 +7,11 @@ import pandas as pd
 
 from ...schemas.columns import CountFlag
 from ...schemas.settings import BacktestSettings, ModelSettings
-from ...schemas.times import end_of
+from ...schemas.times import end_of, is_daily
 from ..models.base import DemandModel
 from ..models.recipes import RECIPES, build_estimator
 from ..parallel import Mapper, map_in_turn
+from ..requests import limit_forecast_rows
 from .folds import Split, cut_before, past_splits, row_splits
 from .metrics import measure
 from .replay import forecast_held
@@ -28,7 +29,7 @@ def tuning_end(model: ModelSettings, target: pd.DataFrame) -> pd.Timestamp | Non
     splits = validation_splits(model, target)
     if _plan_search(model).method == "none" or not splits:
         return None
-    return splits[0].origin if RECIPES[model.recipe].past_only else end_of(target["datetime"])
+    return splits[0].origin if not RECIPES[model.recipe].reference else end_of(target["datetime"])
 
 
 def tune(
@@ -39,13 +40,16 @@ def tune(
     backtest: BacktestSettings | None = None,
 ) -> SearchResult:
     """Choose the recipe's settings from the unflagged counts before `tuning_end`, and before any `backtest` starts."""
+    if "station" in target:  # This is the first stage that costs much.
+        steps = model.horizon // (24 if is_daily(features["datetime"]) else 1)
+        limit_forecast_rows(steps * len(target["station"].cat.categories))
     if backtest:
         target = cut_before(target, list_backtest_splits(model, backtest, target)[0].cutoff)
     estimator, plan = build_estimator(model.recipe, model.params), _plan_search(model)
     splits: list[Split] = []
     if (end := tuning_end(model, target)) is not None:
         target = _select_tuning_rows(cut_before(target, end))
-        if RECIPES[model.recipe].past_only:
+        if not RECIPES[model.recipe].reference:
             splits = past_splits(target, TUNING_FOLDS, TUNING_HORIZON_HOURS, TUNING_APART_DAYS)
         elif len(target):
             splits = row_splits(target)

@@ -61,7 +61,7 @@ def list_backtest_splits(model: ModelSettings, backtest: BacktestSettings, targe
 
 def validation_splits(model: ModelSettings, target: pd.DataFrame) -> list[Split]:
     """The folds whose scores a training run reports. A very short history has none."""
-    if RECIPES[model.recipe].past_only:
+    if not RECIPES[model.recipe].reference:
         return past_splits(target, VALIDATION_FOLDS, model.horizon)
     return row_splits(target)
 

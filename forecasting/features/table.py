@@ -5,7 +5,7 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from ...schemas.columns import AREA, CALENDAR
+from ...schemas.columns import AREA, CALENDAR, WEATHER
 from ...schemas.records import Span
 from ...schemas.settings import CalendarSettings
 from ...schemas.times import HOUR, align, midnight, steps
@@ -61,6 +61,10 @@ def _lay_out_readings(weather: pd.DataFrame, times: pd.DatetimeIndex, sites: lis
     for name in weather.columns.drop(["datetime", "site", *DERIVED], errors="ignore"):
         values = np.full((len(times), len(sites)), np.nan)
         values[step, site] = weather[name].to_numpy(float)[inside]
+        if name not in (*WEATHER, *CALENDAR) and (weather[name] == 0).sum() > weather[name].count() / 2:
+            values[:, 0] = np.nan_to_num(
+                values[:, 0]
+            )  # An input that is mostly 0, such as an event, is 0 unless given.
         shared, own = values[:, :1], values[:, 1:]
         np.copyto(own, shared, where=np.isnan(own))
         if len(sites) > 1:
@@ -89,6 +93,6 @@ def _build_calendar(given: pd.DataFrame, country: str | None, first_month: pd.Ti
         "holiday": filled["holiday"] >= 0.5,
         "workingday": filled["workingday"] >= 0.5,
         "day_kind": by_step["day_kind"],
-        "school_holiday": by_step["school_holiday"],
     }
-    return pd.DataFrame({name: np.asarray(values, np.int64) for name, values in columns.items()}, index=given.index)
+    table = pd.DataFrame({name: np.asarray(values, np.int64) for name, values in columns.items()}, index=given.index)
+    return table.assign(school_holiday=by_step["school_holiday"])

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...schemas.columns import CountFlag
 from ...schemas.errors import InputError
 
 
@@ -28,8 +29,13 @@ def require_rides(counts: pd.DataFrame) -> pd.DataFrame:
     return counts
 
 
-def build_target(counts: pd.DataFrame) -> pd.DataFrame:
-    """The Target table of a Counts table. `casual` and `registered` add up to the count, so no model gets them."""
+def build_target(counts: pd.DataFrame, given_only: bool = False) -> pd.DataFrame:
+    """The Target table of a Counts table. `casual` and `registered` add up to the count, so no model gets them.
+
+    With `given_only`, the zeros that the input implies by leaving their rows out are dropped again.
+    """
+    if given_only and "implied" in counts:
+        counts = counts[~counts["implied"] | (counts["flag"] == CountFlag.CLOSED)].reset_index(drop=True)
     return counts.filter(["datetime", "station", "count"]).assign(
         log_count=to_log(counts["count"]), flag=counts["flag"]
     )

@@ -18,6 +18,8 @@ LIKELY_COUNTRIES = (
     *("US", "CA", "MX", "BR", "AR", "CL", "CO", "GB", "IE", "FR", "BE", "NL", "LU", "DE", "AT", "CH", "ES"),
     *("PT", "IT", "DK", "NO", "SE", "FI", "PL", "CZ", "HU", "AU", "NZ", "KR", "JP", "TW", "CN"),
 )
+# Where the nation's own list is thin, since its regions set the days off: the region in which most people live.
+USUAL_REGIONS = {"GB": "GB-ENG", "UK": "GB-ENG", "CH": "CH-ZH", "CA": "CA-ON", "AU": "AU-NSW"}
 MIN_HOLIDAYS_TO_RECOGNISE = 3  # Fewer, such as Christmas and New Year, fit most countries.
 MIN_AGREEMENT = 0.7  # The Jaccard index of the given and the official holidays. Operators add and drop a few.
 
@@ -30,8 +32,8 @@ def complete_days(given: pd.DataFrame, country: str | None) -> pd.DataFrame:
     """
     dates = pd.DatetimeIndex(given.index)
     known = given["holiday"].dropna() > 0
-    country = country or recognise_country(known)
-    school = np.zeros(len(dates), bool)
+    country = choose_region(country) if country else recognise_country(known)
+    school, made_up = pd.Series(0.0, dates), np.zeros(len(dates), bool)
     if country is None:
         weekend, expected = WEEKEND, _repeat_fixed_dates(known, dates)
         worked = given["workingday"][(dates.month == 12) & (dates.day == 25) & ~dates.day_of_week.isin(WEEKEND)]
@@ -40,13 +42,26 @@ def complete_days(given: pd.DataFrame, country: str | None) -> pd.DataFrame:
         calendar = _load_calendar(country, dates)
         weekend, expected = tuple(calendar.weekend), _mark_holidays(calendar, dates)
         keeps_christmas = date(dates[0].year, 12, 25) in calendar
-        if "school" in calendar.supported_categories:
-            school = _mark_holidays(_load_calendar(country, dates, "school"), dates)
+        made_up = dates.isin(pd.DatetimeIndex(list(calendar.weekend_workdays)))  # As China makes up for bridge days.
+        if "de_facto" in calendar.supported_categories:  # Such as Sweden's Midsummer Eve.
+            expected |= _mark_holidays(_load_calendar(country, dates, "de_facto"), dates)
+        if "school" in calendar.supported_categories and (breaks := _load_calendar(country, dates, "school")):
+            listed = dates.year.isin([day.year for day in breaks if day.month in (7, 12)])  # Other years are unknown.
+            school = pd.Series(_mark_holidays(breaks, dates), dates, float).where(listed)
     holiday = given["holiday"].fillna(pd.Series(expected, dates, dtype=float))
     usual = given["workingday"].where(holiday == 0).groupby(dates.day_of_week).transform("median").round()
-    usual = usual.fillna(pd.Series(~dates.day_of_week.isin(weekend), dates, dtype=float))
+    usual = usual.fillna(pd.Series(~dates.day_of_week.isin(weekend), dates, dtype=float)).mask(made_up, 1)
     days = pd.DataFrame({"holiday": holiday, "workingday": given["workingday"].fillna(usual * (holiday == 0))})
     return days.assign(day_kind=classify_days(days, country, keeps_christmas), school_holiday=school)
+
+
+def choose_region(country: str) -> str:
+    return USUAL_REGIONS.get(country.strip().upper(), country)
+
+
+def check_country(country: str | None) -> None:
+    if country:
+        _load_calendar(country, pd.DatetimeIndex([]))
 
 
 def recognise_country(is_holiday: pd.Series) -> str | None:
@@ -80,10 +95,13 @@ def _load_calendar(code: str, dates: pd.DatetimeIndex, category: str | None = No
             categories=category,
         )
     except NotImplementedError:
-        raise InputError(
-            f"No holidays are known for the country {code!r}. "
-            "Set `country` (--country) to an ISO code such as US or FR, or with its region, such as DE-BW."
-        ) from None
+        regions = holidays.list_supported_countries().get(country.upper())
+        mend = "Set `country` (--country) to an ISO code such as US or FR, or with its region, such as DE-BW."
+        if regions is not None:
+            mend = (
+                f"Give {country.upper()} alone" + f", or one of its regions: {', '.join(regions)}" * bool(regions) + "."
+            )
+        raise InputError(f"No holidays are known for {code!r}. {mend}") from None
 
 
 def _mark_holidays(calendar: "HolidayBase", dates: pd.DatetimeIndex) -> np.ndarray:

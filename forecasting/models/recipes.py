@@ -20,22 +20,16 @@ TRIAL_TREES = {"n_estimators": 30}  # Enough to rank the candidates, in a third 
 class Recipe:
     estimator: type[DemandModel]
     plan: SearchPlan
-    repaired: bool  # Whether it reads repaired weather.
-    past_only: bool  # Whether folds learn from the past alone, and validation follows tuning. If not: the notebook's.
+    # The notebook's way: weather as it was read, only the rows that were given, and folds that see the future.
+    reference: bool = False
     rmsle_by_fold: bool = False  # Whether its RMSLE is the mean of the folds', as the notebook's search reports it.
 
 
 RECIPES = {
-    "auto": Recipe(AutoModel, SearchPlan(SEARCH_SPACE, "nudge", "mae", guarded=True), repaired=True, past_only=True),
-    "forest": Recipe(
-        Forest, SearchPlan(FOREST_SPACE, "none", "mae", ceilings=TRIAL_TREES), repaired=False, past_only=False
-    ),
+    "auto": Recipe(AutoModel, SearchPlan(SEARCH_SPACE, "nudge", "mae", guarded=True)),
+    "forest": Recipe(Forest, SearchPlan(FOREST_SPACE, "none", "mae", ceilings=TRIAL_TREES), reference=True),
     "forest-log": Recipe(
-        LogForest,
-        SearchPlan(FOREST_SPACE, "random", "rmsle", ceilings=TRIAL_TREES),
-        repaired=False,
-        past_only=False,
-        rmsle_by_fold=True,
+        LogForest, SearchPlan(FOREST_SPACE, "random", "rmsle", ceilings=TRIAL_TREES), reference=True, rmsle_by_fold=True
     ),
 }
 
@@ -45,4 +39,4 @@ def build_estimator(recipe: str, params: Params) -> DemandModel:
 
 
 def choose_weather(recipe: str, as_read: W, repaired: W) -> W:
-    return repaired if RECIPES[recipe].repaired else as_read
+    return as_read if RECIPES[recipe].reference else repaired

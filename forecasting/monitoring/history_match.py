@@ -102,6 +102,8 @@ def extend_counts(known: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     if str(known["datetime"].dt.tz) != str(new["datetime"].dt.tz):
         # A clock change can put two of its rows on one step. The later stays: they are two hours in a year.
         known = _keep_last(known.assign(datetime=convert_times(known["datetime"], new["datetime"].dt.tz)))
+    if "implied" in known or "implied" in new:
+        known, new = (table.assign(implied=table.get("implied", False)) for table in (known, new))
     before = cut_before(known, new["datetime"].iloc[0])
     return pd.concat([before, _keep_last(pd.concat([known.iloc[len(before) :], new]))], ignore_index=True)
 

@@ -7,22 +7,13 @@ import pandas as pd
 
 from ...schemas.columns import NO_STATION, PARTS, CountFlag
 from ...schemas.errors import InputError
-from ..layouts.names import TOTAL, simplify
-from ..parsing import words
+from ..layouts.catalogue import simplify
+from ..parsing import words, zones
 from ..parsing.cells import factorize, is_absent, read_numbers, read_texts
 from ..parsing.quarantine import Reason
 from ..parsing.rows import Rows
-from ..parsing.zones import (
-    MINUTES_A_DAY,
-    MINUTES_AN_HOUR,
-    Stamps,
-    floor_days,
-    from_numbers,
-    measure_step,
-    rank_times,
-    to_numbers,
-)
-from .counters import AGREEING_SHARE, Counter
+from ..parsing.zones import MINUTES_A_DAY, MINUTES_AN_HOUR, Stamps, floor_days, to_numbers
+from .counters import AGREEING_SHARE, TOTAL, Counter
 
 FLAGS = pd.Index([flag.value for flag in CountFlag], dtype="str")
 NONE, PARTIAL, CLOSED = (list(CountFlag).index(flag) for flag in (CountFlag.NONE, CountFlag.PARTIAL, CountFlag.CLOSED))
@@ -34,20 +25,17 @@ NO_COUNT = Reason("no count")
 NOT_A_NUMBER = Reason("not a number", _MEND)
 NEGATIVE = Reason("a negative count", _MEND)
 NOT_A_COUNT = Reason("not a whole number of rides", _MEND)
-CONTRADICTED = Reason(
-    "a later row has another count for the same time",
-    "If a column tells these rows apart, name it with --column station=NAME, or --column hour=NAME.",
-)
+CONTRADICTED = Reason("a later row has another count for the same time", _MEND, misread=True)
 
 
 @dataclass(frozen=True)
 class CountTable:
-    table: pd.DataFrame  # As parts.CountTable, without `sheet`.
+    table: pd.DataFrame  # As SheetCounts, without `sheet`.
     read: int  # Rows; or cells, where a row holds several series.
     merged: int
 
 
-def read_count_table(rows: Rows, stamps: Stamps, counters: list[Counter]) -> CountTable:
+def read_count_table(rows: Rows, stamps: Stamps, counters: list[Counter], absent_rows: str | None) -> CountTable:
     """Rows that repeat one another count once. Where they disagree, the last wins and the others are set aside."""
     rejects, wide = rows.rejects, len(counters) > 1
     read = rejects.rows - int(rejects.kept.sum())
@@ -70,15 +58,15 @@ def read_count_table(rows: Rows, stamps: Stamps, counters: list[Counter]) -> Cou
     # A time that a spreadsheet has kept as a fraction of a day comes back a millisecond early.
     exact = to_numbers(stamps.times)
     exact = np.where(stamps.times.isna(), exact.max(), exact)
-    ranks, times = rank_times(from_numbers((exact + 1_000_000) // 60_000_000 * 60_000_000, stamps.times.tz))
+    ranks, times = zones.rank_times(zones.from_numbers((exact + 1_000_000) // 60_000_000 * 60_000_000, stamps.times.tz))
     slots = (ranks.astype(np.int64) * len(labels) * 2 + stamps.moved)[stamps.codes[source]]
     slots += series.astype(np.int64) * 2
-    merged = 0
+    merged, events = 0, not zones.is_on_grid(times)  # Rows at uneven times are single passings, and all of them count.
     if not (slots[1:] > slots[:-1]).all():
-        order = np.argsort(slots, kind="stable")
-        slots, source, count = slots[order], source[order], count[order]
-        del order
-        if not (last := np.append(slots[1:] != slots[:-1], True)).all():
+        directions = pd.factorize(rows.join_cells(rows.roles.list_headers("direction"), source))[0]
+        order = np.lexsort((directions, slots)) if directions.any() else np.argsort(slots, kind="stable")
+        slots, source, count, directions = slots[order], source[order], count[order], directions[order]
+        if not (last := np.append((np.diff(slots) != 0) | (np.diff(directions) != 0), True) | events).all():
             differing = count != count[last][np.cumsum(last) - last]
             for place, counter in enumerate(counters):
                 own = differing & (slots // 2 % len(labels) == labels.get_loc(counter.name) if wide else place == 0)
@@ -91,7 +79,9 @@ def read_count_table(rows: Rows, stamps: Stamps, counters: list[Counter]) -> Cou
     if not wide and (parts := _drop_total(rows, labels, when, series, count)) is not None:
         merged += int((~parts).sum())
         when, series, source, count = when[parts], series[parts], source[parts], count[parts]
-    minutes = _measure_steps(rows, times, when, series, count)
+    minutes = (
+        np.full(len(when), -1, np.int16) if events else _measure_steps(rows, times, when, series, count, absent_rows)
+    )
     if minutes[0] == MINUTES_A_DAY:
         times = floor_days(times)
     table = {
@@ -112,7 +102,7 @@ def _drop_total(
 ) -> np.ndarray | None:
     """The rows that remain without a station which is called a total, and is the sum of the others."""
     for place, label in enumerate(labels):
-        if TOTAL.match(simplify(label)) and (own := series == place).any():
+        if TOTAL.fullmatch(simplify(label)) and (own := series == place).any():
             others = np.bincount(when[~own], count[~own], int(when.max()) + 1)[when[own]]
             if len(labels) > 1 and (others == count[own]).mean() >= AGREEING_SHARE:
                 rows.notes.append(f"the station `{label}` is the sum of the others, and is left out")
@@ -176,11 +166,16 @@ def read_closed(rows: Rows) -> np.ndarray:
 
 
 def _measure_steps(
-    rows: Rows, times: pd.DatetimeIndex, when: np.ndarray, series: np.ndarray, count: np.ndarray
+    rows: Rows,
+    times: pd.DatetimeIndex,
+    when: np.ndarray,
+    series: np.ndarray,
+    count: np.ndarray,
+    absent_rows: str | None,
 ) -> np.ndarray:
     """The minutes that each row covers. It is 0 where one time at midnight leaves open whether it is a day."""
     used = times[np.bincount(when, minlength=len(times)) > 0]
-    step = measure_step(used)
+    step = zones.measure_step(used)
     if step > MINUTES_A_DAY and len(used) > 3:
         raise InputError(
             f"{rows.sheet.name}: the rows are {step / MINUTES_A_DAY:.0f} days apart, and a step may be a day at most.\n"
@@ -213,7 +208,8 @@ def _measure_steps(
     whole_day = (np.bincount(groups) * steps >= MINUTES_A_DAY / 2)[groups]
     minutes = np.where(whole_day, steps[groups], usual).astype(np.int16)
     hours = len(pd.unique(groups.astype(np.int64) * 24 + clock // MINUTES_AN_HOUR % 24))
-    if count.min() > 0 and len(count) > 100 and minutes.sum() < 0.8 * hours * MINUTES_AN_HOUR:
-        rows.notes.append("no row holds a zero and many are absent, so within an hour an absent row counts as zero")
+    sparse = count.min() > 0 and len(count) > 100 and minutes.sum() < 0.98 * hours * MINUTES_AN_HOUR
+    if absent_rows == "zero" or (sparse and not absent_rows and (count == 1).any()):
+        rows.notes.append("within an hour, an absent row counts as zero")
         return np.full(len(when), -1, np.int16)
     return minutes

@@ -1,24 +1,33 @@
-"""Which columns hold counts, where no header says `count`: a column for each counter, and totals beside their parts."""
+"""Which columns hold counts: one that is named, or a column for each counter, with totals beside their parts."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
+import pandas as pd
 
-from ...schemas.columns import PARTS, WEATHER
+from ...schemas.columns import WEATHER
 from ...schemas.errors import InputError
 from ..files.sheets import Sheet
-from ..layouts.names import NAMES, NOT_COUNTS, TOTAL, list_stems, simplify
-from ..layouts.roles import Roles, UnclearTable, list_numeric
-from ..parsing.cells import Numbers, factorize, is_absent, read_numbers
+from ..layouts.catalogue import PLAIN_NAMES, hints_at, list_stems, simplify
+from ..layouts.roles import MisreadError, Roles
+from ..parsing.cells import Numbers, add_numbers, read_numbers
+from ..parsing.rows import Rows
+from ..parsing.zones import is_on_grid
+from .checks import behaves_like_counts, find_count_fault, is_quiet_at_night
 
 MOST_PARTS = 12  # The loops and directions of one site.
 AGREEING_SHARE = 0.97  # Of the rows. A vendor's total is sometimes corrected while its parts are not.
 FEWEST_SUMS = 3  # Rows with a count. Fewer can add up by chance.
 SAMPLE_ROWS = 3000
 GAP_SHARE = 0.2  # A part that is blank more often than this is blank for zero, or seldom in use.
-_HOUR_HEADER = re.compile(r"(?i)(h|hr|hour)?[ _]?([01]?\d|2[0-4])(:?[0-5]\d.*|\s?[ap]m|h)?")
-_CALENDAR_NAMES = frozenset(NAMES["year"] + NAMES["month"] + NAMES["day"] + NAMES["hour"] + NAMES["end"])
+FEW_COUNTERS = 5  # Among more, one without a quiet night is likelier a faulty counter than another kind of column.
+MOST_RIDES_AN_EVENT = 20  # Of a row that has the time of a single passing or rental.
+TOTAL = re.compile(r"total|totals|grandtotal|sum|all|summe|gesamt")
+_HOUR_HEADER = re.compile(r"(?i)(h|hr|hour)?[ _]?([01]?\d|2[0-4])(:?[0-5]\d.*|\s?[ap]m|h|-\d\d?)?")
+_TIME_NAMES = {name for role in ("year", "month", "day", "hour", "end") for name in PLAIN_NAMES[role]}
 
 
 @dataclass(frozen=True)
@@ -29,76 +38,89 @@ class Counter:
 
 
 def list_candidates(sheet: Sheet, roles: Roles) -> list[str]:
-    """The columns that may hold counts."""
-    if "count" in roles:
-        return [roles["count"]]
-    taken = set(roles.columns.values())
+    """The columns that may be counters, in a sheet that names no single count."""
+    if len(roles.columns.get("count", ())) == 1:
+        return []
+    taken = set(roles.list_headers()) - set(roles.list_headers("count"))
+    names = roles.list_headers("count") or sheet.header
     return [
         name
-        for name in roles.counters or sheet.header
-        if name not in taken and not NOT_COUNTS.search(simplify(name)) and simplify(name) not in _CALENDAR_NAMES
+        for name in names
+        if name not in taken and not hints_at(name, "not_count") and simplify(name) not in _TIME_NAMES
     ]
 
 
-def read_counters(sheet: Sheet, roles: Roles, kept: np.ndarray, notes: list[str]) -> list[Counter]:
+def read_counters(rows: Rows) -> list[Counter]:
     """One counter for each series that the columns hold. No ride is in two of them."""
-    names = list_candidates(sheet, roles)
-    columns = {name: read_numbers(sheet.column(name), whole=True) for name in names}
-    if "count" in roles:
-        return [Counter(*pair) for pair in columns.items()]
-    empty = [name for name, numbers in columns.items() if _is_empty(sheet, name, numbers, kept)]
+    sheet, roles, kept = rows.sheet, rows.roles, rows.rejects.kept
+    names, named = list_candidates(sheet, roles), "count" in roles.named
+    groups = [group for group in roles.columns.get("count") or zip(names) if not names or group[0] in names]
     counters = [
-        Counter(name, numbers)
-        for name, numbers in columns.items()
-        if name not in empty and _holds_counts(numbers, kept)
+        Counter(group[0], add_numbers([read_numbers(sheet.column(name), whole=True) for name in group]))
+        for group in groups
     ]
-    if named := [name for name in empty if not re.fullmatch(r"column \d+", name)]:
-        notes.append(f"no counts in {', '.join(f'`{name}`' for name in named)}")
-    totals = [counter for counter in counters if TOTAL.match(list_stems(counter.name)[-1])]
-    has_weather = any(role in roles for role in WEATHER)
-    if not roles.counters and ("station" in roles or "latitude" in roles or has_weather or "casual" in roles):
-        # Beside weather or a station's id, a column of whole numbers can be anything.
-        if len(totals) == 1:
-            return totals
-        raise refuse_countless(sheet, names, several="station" not in roles and len(counters) > 1)
-    if not counters or "station" in roles:
-        raise refuse_countless(sheet, names, several=False)
-    if len(counters) in (24, 48, 96) and not roles.counters and all(_HOUR_HEADER.fullmatch(c.name) for c in counters):
+    times = rows.clock.wall[rows.clock.codes[:1_000_000]]
+    if names:
+        blank = [counter.name for counter in counters if np.isnan(counter.numbers.values[kept]).all()]
+        counters = [counter for counter in counters if counter.name not in blank]
+        rows.notes.extend([f"no counts in {', '.join(f'`{name}`' for name in blank)}"] * bool(blank))
+        counters = _choose_counters(rows, counters, times, [name for name in blank if sheet.is_dated(name)])
+    elif not counters:
+        raise MisreadError(f"{sheet.name}: no `count` column was found")
+    elif not named and sum(list_stems(name)[-1] == list_stems(roles["count"])[-1] for name in sheet.header) > 1:
+        raise MisreadError(f"{sheet.name}: several columns are named like `{roles['count']}`")
+    for counter in counters if len(counters) <= FEW_COUNTERS else ():
+        trusted = simplify(counter.name) in PLAIN_NAMES["count"] or (not named and not names)
+        if fault := find_count_fault(counter.numbers.values, times, trusted, rows.series):
+            raise MisreadError(f"{sheet.name}: `{counter.name}` holds no counts, as {fault}")
+    if not is_on_grid(pd.DatetimeIndex(times)) and (
+        names or np.nanmedian(counters[0].numbers.values[kept]) > MOST_RIDES_AN_EVENT
+    ):
+        raise MisreadError(f"{sheet.name}: its times are uneven, as those of trips are, so its numbers are no counts")
+    return counters
+
+
+def _choose_counters(rows: Rows, counters: list[Counter], times: np.ndarray, dated: list[str]) -> list[Counter]:
+    """Unless the user names them, they are known only if all columns of numbers behave like counts."""
+    sheet, roles, named = rows.sheet, rows.roles, "count" in rows.roles.named
+    totals = [counter for counter in counters if TOTAL.fullmatch(list_stems(counter.name)[-1])]
+    if sum(bool(_HOUR_HEADER.fullmatch(counter.name)) for counter in counters) in (24, 48, 96) and not named:
         raise InputError(
             f"{sheet.name}: the columns seem to be the hours of the day. Export a row for each hour.\n"
             "If they are counters, add --column 'count=*'."
         )
-    counters = _count_once(counters, kept, notes)
-    if not roles.counters and (doubtful := _find_doubtful_total(counters)):
-        raise InputError(
-            f"{sheet.name}: `{doubtful}` looks like a total, but is not the sum of other columns. "
-            f"{sheet.list_columns()}\n"
-            f"Add --column 'count={doubtful}' to use it alone, or --column 'count=*' if each column is a counter."
-        )
+    # Beside weather or a station's id, a column of whole numbers can be anything.
+    if "station" in roles or (not named and any(role in roles for role in (*WEATHER, "latitude", "casual"))):
+        counters = totals if len(totals) == 1 and not named else []
+    if named:
+        counters = [
+            counter
+            for counter in counters
+            if np.nanmean(counter.numbers.values % 1 == 0, where=~np.isnan(counter.numbers.values)) > 0.8
+        ]
+    if not counters:
+        raise MisreadError(f"{sheet.name}: no `count` column was found")
+    if not named:
+        others = [
+            each.name
+            for each in counters
+            if hints_at(each.name, "weather") or (hints_at(each.name, "not_bike") and not hints_at(each.name, "bike"))
+        ]
+        if len(counters) <= FEW_COUNTERS and any(is_quiet_at_night(each.numbers.values, times) for each in counters):
+            others += [
+                each.name
+                for each in counters
+                if np.nansum(each.numbers.values) > 100 and not is_quiet_at_night(each.numbers.values, times, 0.7)
+            ]
+        others += [each.name for each in counters if not behaves_like_counts(each.numbers.values, times)]
+        if others := dated + others:
+            raise MisreadError(
+                f"{sheet.name}: no `count` column was found, and `{others[0]}` does not look like a counter of bikes"
+            )
+    counters = _count_once(counters, rows.rejects.kept, rows.notes)
+    if not named and (doubtful := _find_doubtful_total(counters)):
+        raise MisreadError(f"{sheet.name}: `{doubtful}` looks like a total, but is not the sum of other columns")
     return counters
-
-
-def refuse_countless(sheet: Sheet, names: list[str], several: bool) -> UnclearTable:
-    likely = [name for name in list_numeric(sheet, names) if name not in PARTS]
-    likely.sort(key=lambda name: not re.search(r"(?i)(\b|_)(all|total|sum|count)s?(\b|_)", name))
-    wide = ", or --column 'count=*' if each of the other columns is a counter" if several else ""
-    wide = wide or ", or --column start=NAME if each row is a trip" * (not likely)
-    return UnclearTable(
-        f"{sheet.name}: no `count` column was found. {sheet.list_columns()}\n"
-        f"Name the column of counts, as in --column 'count={(likely or ['NAME'])[0]}'{wide}."
-    )
-
-
-def _is_empty(sheet: Sheet, name: str, numbers: Numbers, kept: np.ndarray) -> bool:
-    if not np.isnan(numbers.values[kept]).all():
-        return False
-    return bool(is_absent(factorize(sheet.column(name).filter(kept))[1]).all())
-
-
-def _holds_counts(numbers: Numbers, kept: np.ndarray) -> bool:
-    values = numbers.values[kept]
-    values = values[~np.isnan(values)]
-    return len(values) > 0 and bool(((values >= 0) & (values % 1 == 0)).mean() > 0.8)
 
 
 def _count_once(counters: list[Counter], kept: np.ndarray, notes: list[str]) -> list[Counter]:
@@ -123,30 +145,37 @@ def _count_once(counters: list[Counter], kept: np.ndarray, notes: list[str]) -> 
 
 
 def _find_sum(counters: list[Counter], rows: np.ndarray) -> tuple[Counter, list[Counter]] | None:
-    """A column that is the sum of its neighbours, the fewest first, or of all the others."""
+    """A column that is the sum of its neighbours, and those."""
     values = np.array([counter.numbers.values[rows] for counter in counters])
     known, values = ~np.isnan(values), np.nan_to_num(values)
-    sums, size = values.sum(axis=1), len(counters)
+    for place, window, enough in _list_possible_sums(counters, values.sum(axis=1)):
+        others = values[window].sum(axis=0) - values[place]
+        telling = known[place] & (values[place] + others > 0)
+        if telling.sum() >= enough and (others == values[place])[telling].sum() >= AGREEING_SHARE * telling.sum():
+            return counters[place], [part for part in counters[window] if part is not counters[place]]
+    return None
+
+
+def _list_possible_sums(counters: list[Counter], sums: np.ndarray) -> Iterator[tuple[int, slice, int]]:
+    """A total's place, its window, and the rows with a count that must bear it out. Names speak first, then values."""
+    size = len(counters)
+    for place, counter in enumerate(counters):  # Eco-Counter names a site's channels after the site.
+        parts = len(list(takewhile(lambda part: part.name.startswith(f"{counter.name} "), counters[place + 1 :])))  # noqa: B023
+        yield from [(place, slice(place, place + parts + 1), 0)] * (parts > 1)
     for width in sorted({*range(2, min(size, MOST_PARTS + 1) + 1), size}):
         for first in range(size - width + 1):
             window = slice(first, first + width)
             place = first + int(sums[window].argmax())
             if width == 2:  # Two equal columns are one, if either says that it is a total.
                 place = next((at for at in (first, first + 1) if "total" in counters[at].name.lower()), None)
-            if place is None or abs(sums[window].sum() - 2 * sums[place]) > 0.2 * sums[place]:
-                continue
-            others = values[window].sum(axis=0) - values[place]
-            telling = known[place] & (values[place] + others > 0)
-            enough = 1 if "total" in counters[place].name.lower() else FEWEST_SUMS
-            if telling.sum() >= enough and (others == values[place])[telling].mean() >= AGREEING_SHARE:
-                return counters[place], [c for at, c in enumerate(counters[window], first) if at != place]
-    return None
+            if place is not None and abs(sums[window].sum() - 2 * sums[place]) <= 0.2 * sums[place]:
+                yield place, window, 1 if "total" in counters[place].name.lower() else FEWEST_SUMS
 
 
 def _find_doubtful_total(counters: list[Counter]) -> str | None:
     """A column that is called a total, or that is never below a neighbour whose name extends its own."""
     for place, counter in enumerate(counters if len(counters) > 1 else []):
-        if TOTAL.match(list_stems(counter.name)[-1]):
+        if TOTAL.fullmatch(list_stems(counter.name)[-1]):
             return counter.name
         for other in counters[max(place - 1, 0) : place + 2]:
             extends = set() < _list_words(counter) < _list_words(other)

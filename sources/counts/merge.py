@@ -25,7 +25,7 @@ class Merged:
     counts: pd.DataFrame  # Counts, always with `station`.
     daily: bool
     repeats: int  # The rows that another source's rows replaced.
-    notes: list[str]
+    cautions: list[str]
 
 
 def merge_sources(sources: Sequence[Source]) -> Merged:

@@ -6,73 +6,29 @@ from enum import StrEnum
 
 import numpy as np
 import pandas as pd
-import pandera.pandas as pa
-from pandera.typing import Series
 
 from ...schemas.errors import InputError
 from ...schemas.records import Record
 from ...schemas.settings import InputSettings
-from ...schemas.tables import Ledger, Open, Quarantine, Schema, Stations, Timed
+from ...schemas.sheets import SHEET_SCHEMAS, FromSheet
 from ..files.frames import InputFile
 from ..files.sheets import Sheet
 from ..files.unpack import open_sheets
-from ..layouts.roles import UnclearTable, assign_roles
-from ..parsing.rows import Rows, choose_zone, describe_stations, read_rows
+from ..layouts.asking import read_or_ask, read_sheets
+from ..layouts.roles import assign_roles, list_given
+from ..notes import describe_sheet, show_rows
+from ..parsing.dates import DayOrderError
+from ..parsing.rows import Rows, choose_zone, read_rows
 from ..parsing.zones import place_clock, split_repeated_hour
-from ..weather.sites import list_readings, read_sheet_weather
+from ..stations.uses import list_station_uses
+from ..weather.readings import list_readings
+from ..weather.sites import read_sheet_weather
 from .count_table import read_count_table
 from .counters import list_candidates, read_counters
-from .trips import list_marks, read_trips
-
-
-class FromSheet(Timed):
-    sheet: Series[np.int16]  # The place in FileFacts.sheets. Rows are sorted by it.
-
-
-class SheetCounts(FromSheet):
-    """One row for each time and series, at the file's own step, sorted so. `station` is empty for one system.
-
-    A count in an hour that the clocks skipped has a row of its own, beside that of the next hour.
-    """
-
-    station: Series[pa.Category]
-    count: Series[int] = pa.Field(ge=0)
-    flag: Series[pa.Category]
-    minutes: Series[np.int16]  # That the row covers. -1: absent rows are zeros. 0: an hour or a day.
-    casual: Series[float] | None = pa.Field(nullable=True)
-    registered: Series[float] | None = pa.Field(nullable=True)
-
-
-class Trips(FromSheet):
-    """One row for each row of a trip log."""
-
-    station: Series[pa.Category]
-    fingerprint: Series[int]
-
-
-class SheetReadings(FromSheet, Open):
-    """As Weather, at the file's own step, and always with `site`."""
-
-    site: Series[pa.Category]
-
-
-class SheetLedger(FromSheet, Ledger):
-    """The cells that held no number."""
-
-
-SCHEMAS: dict[str, type[Schema]] = {
-    "counts": SheetCounts,
-    "trips": Trips,
-    "weather": SheetReadings,
-    "ledger": SheetLedger,
-    "stations": Stations,
-    "quarantine": Quarantine,
-}
+from .trips import read_trips
 
 
 class SheetShape(StrEnum):
-    """What a sheet's rows are."""
-
     TRIPS = "a row for each trip"
     SYSTEM = "a row for each time"
     LONG = "a row for each time and station"
@@ -85,54 +41,55 @@ class SheetFacts(Record):
     header: tuple[str, ...]
     columns: dict[str, str]  # By role.
     counter: str | None  # The header of the only count, where that names a place and not a role.
-    ignored: tuple[str, ...]
-    encoding: str | None
     day_first: bool | None
     zone: str | None
     read: int
     merged: int
-    quarantined: int
     notes: tuple[str, ...]
+    cautions: tuple[str, ...]
 
 
 class FileFacts(Record):
-    name: str
     sheets: tuple[SheetFacts, ...]
-    notes: tuple[str, ...] = ()
+    passed_over: tuple[str, ...] = ()
+    undated: tuple[tuple[tuple[str, ...], str], ...] = ()  # Header and error of each sheet whose day order is open.
 
 
 @dataclass(frozen=True)
 class FileContents:
-    tables: dict[str, pd.DataFrame]  # Some of SCHEMAS.
+    tables: dict[str, pd.DataFrame]  # Some of SHEET_SCHEMAS.
     facts: FileFacts
 
 
+SheetContents = tuple[dict[str, pd.DataFrame], SheetFacts]
+
+
 def read_file(path: InputFile, settings: InputSettings) -> FileContents:
-    """A member or worksheet that is no table of counts or trips is passed over, if another one is."""
-    found: list[tuple[dict[str, pd.DataFrame], SheetFacts]] = []
-    unclear: list[UnclearTable] = []
+    undated = []
+
+    def read(sheet: Sheet) -> SheetContents | None:
+        try:
+            return read_or_ask(sheet, settings, "history", _read_sheet, _preview)
+        except DayOrderError as error:  # Another sheet with this header may tell.
+            undated.append((tuple(sheet.header), str(error)))
+            return None
+
     with open_sheets(path, settings.encoding) as sheets:
-        for sheet in sheets:
-            try:
-                found.append(_read_sheet(sheet, settings))
-            except UnclearTable as error:
-                unclear.append(error)
-    if not found:
-        raise unclear[0]
-    facts = tuple(facts for _, facts in found)
-    check_one_zone(facts)
-    tables = {}
-    for name, schema in SCHEMAS.items():
-        pieces = [
-            own[name].assign(sheet=np.int16(place)) if issubclass(schema, FromSheet) else own[name]
+        found, passed_over = read_sheets(sheets, read)
+    found, tables = [contents for contents in found if contents], {}
+    check_one_zone([facts for _, facts in found])
+    for name, schema in SHEET_SCHEMAS.items():
+        numbered = issubclass(schema, FromSheet)
+        if pieces := [
+            own[name].assign(sheet=np.int16(place)) if numbered else own[name]
             for place, (own, _) in enumerate(found)
             if name in own
-        ]
-        if pieces:
+        ]:
             tables[name] = join_tables(pieces)
-    tables["stations"] = join_stations([tables["stations"]])
-    notes = tuple(f"passed over {str(error).split('. ')[0]}" for error in unclear)
-    return FileContents(tables, FileFacts(name=path.name, sheets=facts, notes=notes))
+    return FileContents(
+        tables,
+        FileFacts(sheets=tuple(facts for _, facts in found), passed_over=tuple(passed_over), undated=tuple(undated)),
+    )
 
 
 def check_one_zone(sheets: Sequence[SheetFacts]) -> None:
@@ -153,62 +110,65 @@ def join_tables(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def join_stations(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """What a later table knows of a station wins."""
-    return pd.concat(tables).groupby("station", as_index=False).last().astype({"station": "str", "name": "str"})
-
-
-def _read_sheet(sheet: Sheet, settings: InputSettings) -> tuple[dict[str, pd.DataFrame], SheetFacts]:
-    roles = assign_roles(sheet, settings)
-    rows = read_rows(sheet, roles, settings, (list_marks if roles.trips else list_candidates)(sheet, roles))
-    if not rows.rejects.kept.any():
-        rows.rejects.close()
+def _read_sheet(sheet: Sheet, settings: InputSettings) -> SheetContents:
+    roles = assign_roles(sheet, settings, "history")
+    rows = read_rows(sheet, roles, settings, "history", [] if roles.trips else list_candidates(sheet, roles))
     zone = choose_zone(rows.clock, settings)
-    if zone is None and rows.clock.offsets is not None:
-        rows.notes.append("offsets name no zone, so the local clock is used; --timezone keeps a repeated hour apart")
+    if rows.clock.offsets is not None and not (settings.timezone or rows.clock.zone):
+        rows.cautions.append(
+            f"its times are read {'in UTC' if zone else 'without their offsets'}; --timezone names the system's zone"
+        )
     stamps = place_clock(rows.clock, zone)
-    tables = {"stations": describe_stations(rows)}
     if roles.trips:
-        tables |= {"quarantine": rows.rejects.close(), "trips": read_trips(rows, stamps)}
-        return tables, _list_facts(rows, zone, SheetShape.TRIPS, [], (rows.rejects.rows, 0), tables["quarantine"])
+        tables = {"quarantine": rows.rejects.close(), "stations": list_station_uses(rows, stamps, rows.rejects.kept)}
+        tables["trips"], merged = read_trips(rows, stamps, list_given(settings).get("station") == "")
+        return tables, _list_facts(rows, zone, SheetShape.TRIPS, [], rows.rejects.rows, merged)
 
-    timed = rows.rejects.kept.copy()  # A row without a count still tells the weather.
-    counters = read_counters(sheet, roles, timed, rows.notes)
-    first = counters[0].numbers.values if len(counters) == 1 else None
-    stamps = split_repeated_hour(stamps, rows.series, first)
-    counts = read_count_table(rows, stamps, counters)
-    tables |= {"quarantine": rows.rejects.close(counts.read), "counts": counts.table}
-    names = [counter.name for counter in counters]
-    del counters, first
+    timed, counters = rows.rejects.kept.copy(), read_counters(rows)  # A row without a count still tells the weather.
+    names, first = [counter.name for counter in counters], counters[0].numbers.values
+    by_direction = (
+        rows.series
+        if "direction" not in roles
+        else pd.factorize(rows.join_cells(roles.list_headers("station", "direction"), np.arange(len(timed))))[0]
+    )
+    stamps = split_repeated_hour(
+        stamps, by_direction, lambda chosen: np.nansum([each.numbers.values[chosen] for each in counters], axis=0)
+    )
+    counts = read_count_table(rows, stamps, counters, settings.absent_rows)
+    tables = {"quarantine": rows.rejects.close(counts.read), "counts": counts.table}
+    tables["stations"] = list_station_uses(rows, stamps, timed & (first > 0))
     if list_readings(rows, settings):
         weather = read_sheet_weather(rows, stamps, settings, timed)
         tables |= {"weather": weather.table, "ledger": weather.ledger}
-    shape = SheetShape.WIDE if len(names) > 1 else SheetShape.LONG if "station" in roles else SheetShape.SYSTEM
-    return tables, _list_facts(rows, zone, shape, names, (counts.read, counts.merged), tables["quarantine"])
+    shape = SheetShape.WIDE if len(names) > 1 else SheetShape.SYSTEM if rows.stations is None else SheetShape.LONG
+    return tables, _list_facts(rows, zone, shape, names, counts.read, counts.merged)
 
 
 def _list_facts(
-    rows: Rows,
-    zone: str | None,
-    shape: SheetShape,
-    counters: list[str],
-    account: tuple[int, int],
-    quarantine: pd.DataFrame,
+    rows: Rows, zone: str | None, shape: SheetShape, counters: list[str], read: int, merged: int
 ) -> SheetFacts:
-    columns = rows.roles.columns
-    used = {*columns.values(), *counters}
+    roles = rows.roles
     return SheetFacts(
         name=rows.sheet.name,
         shape=shape,
         header=tuple(rows.sheet.header),
-        columns=columns,
-        counter=counters[0] if len(counters) == 1 and "count" not in columns else None,
-        ignored=tuple(name for name in rows.sheet.header if name not in used and f"`{name}`" not in str(rows.notes)),
-        encoding=rows.sheet.encoding,
+        columns={role: roles[role] for role in roles.columns if len(roles.list_headers(role)) == 1},
+        counter=counters[0] if len(counters) == 1 and "count" not in roles else None,
         day_first=rows.clock.day_first,
         zone=zone,
-        read=account[0],
-        merged=account[1],
-        quarantined=len(quarantine),
-        notes=tuple(rows.notes),
+        read=read,
+        merged=merged,
+        notes=tuple(describe_sheet(rows, shape, counters)),
+        cautions=tuple(rows.cautions),
+    )
+
+
+def _preview(contents: SheetContents) -> str:
+    tables, facts = contents
+    table = tables["trips"].assign(count=1) if facts.shape is SheetShape.TRIPS else tables["counts"]
+    stations = table["station"].nunique()
+    total = f"{table['count'].sum():,} rides" + f" at {stations:,} stations" * (stations > 1)
+    return show_rows(
+        table.filter(["datetime", "station", "count"] if table["station"].iloc[0] else ["datetime", "count"]),
+        f"It would give {total}",
     )

@@ -1,104 +1,129 @@
-"""A sheet with a row for each trip, as each trip's time, station and fingerprint."""
+"""A sheet with a row for each trip, as each trip's time, station and mark, and trips that several sheets repeat."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from ...schemas.columns import NO_STATION
-from ..files.sheets import Sheet
-from ..layouts.roles import Roles
-from ..parsing.cells import Column, pc, read_labels, take_few
+from ...schemas.errors import InputError, UnclearInputError
+from ..layouts.catalogue import Headers
+from ..layouts.roles import MisreadError, look_up_plain_names
+from ..parsing.cells import read_texts
 from ..parsing.rows import Rows
 from ..parsing.zones import Stamps, from_numbers, to_numbers
+from .checks import FEWEST_ROWS, find_trip_fault
 from .count_table import SYSTEM
 
-_MIX = np.uint64(0x9E3779B97F4A7C15)  # Any odd number with well-mixed bits will do.
-LONGEST_ID_BYTES = 64
+MINUTE = 60_000_000  # Microseconds.
+SAME_SHARE = 0.9  # Of the trips that two logs have in a shared period. If so many match, the logs are copies.
+CHANCE_SHIFT = pd.Timedelta(minutes=420)  # Trips so far apart match only by chance.
 
 
-def list_marks(sheet: Sheet, roles: Roles) -> list[str]:
-    """The columns that tell apart two trips of one minute: the id, or else all that the row says."""
-    if "trip" in roles:
-        return [roles["trip"]]
-    if "bike" in roles:
-        return [roles["bike"]]
-    return [name for name in sheet.header if name not in roles.columns.values()]
+@dataclass(frozen=True)
+class TripLog:
+    name: str
+    trips: pd.DataFrame  # As SheetTrips, without `sheet`.
+    mark: str | None  # The role of the column `mark`: trip or bike.
 
 
-def read_trips(rows: Rows, stamps: Stamps) -> pd.DataFrame:
-    """As parts.Trips, without `sheet`. Two rows are the same trip if their `fingerprint` is the same.
-
-    It is made of the minute and not the second, which a spreadsheet drops. Rows of one sheet that have no id may be
-    alike and still be several trips, so they are numbered: the second of them matches only a second in another file.
-    """
-    kept = slice(None) if rows.rejects.kept.all() else np.flatnonzero(rows.rejects.kept)
+def read_trips(rows: Rows, stamps: Stamps, whole_system: bool) -> tuple[pd.DataFrame, int]:
+    """SheetTrips without `sheet`, and how many rows repeated an earlier one."""
+    sheet, roles, kept = rows.sheet, rows.roles, np.flatnonzero(rows.rejects.kept)
     times = from_numbers(to_numbers(stamps.times)[stamps.codes[kept]], stamps.times.tz)
-    stations = _name_stations(rows)[kept]
-    prints = _mix(np.zeros(len(times), np.uint64), (to_numbers(times) // 60_000_000).view(np.uint64))
-    nameless = np.ones(len(times), bool)
-    for name in list_marks(rows.sheet, rows.roles):
-        marks = _hash_texts(rows.sheet.column(name))[kept]
-        prints = _mix(prints, marks)
-        nameless &= (marks == 0) | ("trip" not in rows.roles)
-    if nameless.any():
-        places = pd.util.hash_array(stations.categories.to_numpy(object))[stations.codes[nameless]]
-        alike = _mix(prints[nameless], places)
-        # One bike can leave twice within a minute, but not with the same start and end.
-        instants = None
-        if "bike" in rows.roles and "trip" not in rows.roles:
-            ends = _hash_texts(rows.sheet.column(rows.roles["end"]))[kept] if "end" in rows.roles else prints
-            instants = pd.factorize(_mix(ends, to_numbers(times).view(np.uint64)))[0]
-        prints[nameless] = _mix(alike, _number_repeats(alike, instants))
-    return pd.DataFrame({"datetime": times, "station": stations, "fingerprint": prints.view(np.int64)}, copy=False)
+    trusted = bool(roles.layout.kind == "trips" or "start" in roles.named or "trip" in roles)
+    if fault := find_trip_fault(times, rows.series[kept], trusted):
+        raise MisreadError(f"{sheet.name}: {fault}")
+    stations = pd.Categorical.from_codes(np.zeros(len(rows.series), np.int8), pd.Index([SYSTEM], dtype="str"))
+    if rows.stations is not None:
+        stations = rows.stations.set_categories(rows.stations.categories.union([NO_STATION])).fillna(NO_STATION)
+    elif not whole_system:
+        plain = look_up_plain_names(sheet, Headers(sheet.header))
+        if set(sheet.header) - {*roles.list_headers(), *(name for role in ("end", "bike") for (name,) in plain[role])}:
+            raise MisreadError(f"{sheet.name}: it has a row for each trip, but no column is known to be the `station`")
+    marks = roles.list_headers("trip")[:1] or roles.list_headers("bike")
+    table = pd.DataFrame({"datetime": times, "station": stations[kept].remove_unused_categories()})
+    table["mark"] = (
+        read_texts(sheet.column(marks[0]), None if len(kept) == len(rows.series) else kept).str.strip() if marks else ""
+    )
+
+    # A spreadsheet drops the seconds, so an id need agree only in its minute.
+    slots = to_numbers(times) // (MINUTE if "trip" in roles else 1) * len(stations.categories) + stations.codes[kept]
+    twins = np.flatnonzero(pd.Series(slots).duplicated(keep=False))
+    cells = pd.DataFrame(
+        {
+            "slot": slots[twins],
+            "says": rows.join_cells(roles.list_headers("trip", "bike", "end", "end_station"), kept[twins]),
+        }
+    )
+    if "trip" in roles or ("bike" in roles and (times != times.floor("15min", ambiguous=True)).any()):
+        repeats = twins[cells.duplicated() & (table["mark"].to_numpy()[twins] != "")]
+        return table.drop(repeats).reset_index(drop=True), len(repeats)
+    if len(table) >= FEWEST_ROWS and (sizes := cells.value_counts())[sizes % 2 == 0].sum() > SAME_SHARE * len(table):
+        raise UnclearInputError(
+            f"{sheet.name}: it seems to hold each trip twice. Rows that are alike can count once.",
+            {"columns": {"trip": "*"}},
+        )
+    return table, 0
 
 
-def _name_stations(rows: Rows) -> pd.Categorical:
-    """A trip that has a station's name but no id gets the id that other trips give to that name, or else the name."""
-    if rows.stations is None:
-        return pd.Categorical.from_codes(rows.series, pd.Index([SYSTEM], dtype="str"))
-    stations, blank = rows.stations, np.flatnonzero(rows.stations.isna() & rows.rejects.kept)
-    if not len(blank):
-        return stations
-    found = pd.Series(NO_STATION, range(len(blank)), "str")
-    if "station_name" in rows.roles:
-        column = rows.sheet.column(rows.roles["station_name"])
-        if (names := pd.Series(read_labels(take_few(column, blank))).astype("str")).notna().any():
-            pairs = pd.DataFrame({"name": read_labels(column), "id": stations}).dropna().drop_duplicates("name")
-            found = names.map(pairs.astype("str").set_index("name")["id"]).fillna(names).fillna(NO_STATION)
-    stations = stations.set_categories(stations.categories.union(pd.Index(found.unique(), dtype="str"))).copy()
-    stations[blank] = found.to_numpy()
-    return stations
+def drop_repeats(logs: Sequence[TripLog]) -> list[pd.DataFrame]:
+    """Each log's trips, less those that an earlier log has. Only logs that share a period are compared."""
+    spans = [
+        (
+            log.trips["datetime"].min().floor("min", ambiguous=True),
+            log.trips["datetime"].max() + pd.Timedelta(minutes=1),
+        )
+        for log in logs
+    ]
+    fresh = []
+    for place, (log, (first, last)) in enumerate(zip(logs, spans, strict=True)):
+        trips = log.trips
+        for other, (start, end) in zip(logs[:place], spans, strict=False):
+            if start <= last and first <= end:
+                ours, theirs = (
+                    table[table["datetime"].between(max(first, start), min(last, end))]
+                    for table in (trips, other.trips)
+                )
+                trips = trips.drop(_find_repeats(replace(log, trips=ours), replace(other, trips=theirs)))
+        fresh.append(trips)
+    return fresh
 
 
-def _number_repeats(prints: np.ndarray, instants: np.ndarray | None) -> np.ndarray:
-    """0 for the first row with each print, 1 for the next, and so on. Rows at one of the `instants` share a number."""
-    numbers = np.zeros(len(prints), np.uint64)
-    if len(rows := np.flatnonzero(pd.Series(prints).duplicated(keep=False))):
-        order = pd.Series(rows if instants is None else instants[rows])
-        numbers[rows] = order.groupby(prints[rows]).rank(method="dense").to_numpy() - 1
-    return numbers
+def _find_repeats(log: TripLog, earlier: TripLog) -> pd.Index:
+    ours, theirs = log.trips, earlier.trips
+    marked = pd.Index([], dtype=int)
+    if log.mark and log.mark == earlier.mark:
+        keys = ["mark"] if log.mark == "trip" else ["mark", "station"]
+        marked = _match(ours[ours["mark"] != ""], theirs, keys, MINUTE)
+        ours, theirs = ours.drop(marked), theirs.drop(_match(theirs, ours.loc[marked], keys, MINUTE))
+    if log.mark == earlier.mark == "trip" and len(ours) >= FEWEST_ROWS:
+        pairs = ours[ours["mark"] != ""].merge(theirs.drop_duplicates("mark"), on="mark")
+        minutes = ((pairs["datetime_x"] - pairs["datetime_y"]) / pd.Timedelta(minutes=1)).abs()
+        if (((minutes + 1) % 30 <= 2) & minutes.between(29, 15 * 60)).sum() > max(SAME_SHARE * len(pairs), FEWEST_ROWS):
+            raise InputError(
+                f"{earlier.name} and {log.name} hold the same trips, {minutes.median() / 60:.2g} hours apart: one of "
+                "them is in another time zone, and does not say so. Give only the one that is in local time."
+            )
+    # Without marks, the logs are copies if nearly all trips agree in time and station, and not by chance.
+    unit = 1_000_000 if all(table["datetime"].dt.second.any() for table in (ours, theirs)) else MINUTE
+    matched, by_chance = (
+        _match(ours.assign(datetime=ours["datetime"] + shift), theirs, ["station"], unit)
+        for shift in (0 * CHANCE_SHIFT, CHANCE_SHIFT)
+    )
+    fewer, more = sorted((len(ours), len(theirs)))
+    same = len(matched) >= SAME_SHARE * (more if len(by_chance) > fewer / 2 else fewer)
+    return (
+        marked.union(matched) if same and not (log.mark == earlier.mark == "trip" and fewer < FEWEST_ROWS) else marked
+    )
 
 
-def _mix(state: np.ndarray, more: np.ndarray) -> np.ndarray:
-    mixed = state ^ more
-    mixed *= _MIX
-    mixed ^= mixed >> np.uint64(29)
-    return mixed
-
-
-def _hash_texts(column: Column) -> np.ndarray:
-    """Eight bytes at a time, straight from Arrow's buffers: making a Python string of each id would take longer than
-    reading the file. A blank hashes to 0."""
-    hashes = [np.zeros(0, np.uint64)]
-    for chunk in column.chunks:
-        texts = pc.ascii_trim_whitespace(chunk.cast(pa.string()).fill_null(""))
-        lengths = pc.binary_length(texts).to_numpy()
-        width = -(-min(int(lengths.max(initial=1)), LONGEST_ID_BYTES) // 8) * 8
-        if (lengths != width).any():
-            texts = pc.binary_slice(pc.ascii_rpad(texts, width, "\0").cast(pa.binary()), 0, width)
-        words = np.frombuffer(texts.buffers()[2] or b"", np.uint64, len(texts) * width // 8).reshape(-1, width // 8)
-        state = np.zeros(len(words), np.uint64)
-        for word in words.T[::-1]:  # From the end, where padding leaves the state at 0, whatever the chunk's width.
-            state = _mix(state, word)
-        hashes.append(state)
-    return np.concatenate(hashes)
+def _match(ours: pd.DataFrame, theirs: pd.DataFrame, keys: list[str], unit: int) -> pd.Index:
+    """Our rows that pair up with one of theirs, in the keys and in the time, rounded down to `unit` microseconds."""
+    tables = [
+        table[keys].astype("str").assign(time=to_numbers(pd.DatetimeIndex(table["datetime"])) // unit)
+        for table in (ours, theirs)
+    ]
+    left, right = (table.assign(number=table.groupby([*keys, "time"]).cumcount()) for table in tables)
+    return pd.Index(left.reset_index(names="row").merge(right)["row"])

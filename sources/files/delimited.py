@@ -160,7 +160,8 @@ def _choose_encoding(name: str, head: bytes) -> str:
 def _choose_delimiter(lines: Sequence[str]) -> str:
     from clevercsv import Detector
 
-    filled = [line.rstrip("\r\n").replace("\0", "") for line in lines if line.strip()][:DIALECT_LINES]
+    filled = [line.rstrip("\r\n").replace("\0", "") for line in lines if line.strip()]
+    filled = filled[-DIALECT_LINES - 5 : -5] if len(filled) > 2 * DIALECT_LINES else filled  # Below any legend.
     enough = np.searchsorted(np.cumsum([len(line) for line in filled]), DIALECT_CHARS)
     sample = "\n".join(line[:DIALECT_CHARS] for line in filled[: max(int(enough), 3)])
     dialect = Detector().detect(sample, delimiters=DELIMITERS) if sample else None

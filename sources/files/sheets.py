@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...schemas.errors import InputError
-from ..layouts.names import NAMES, list_stems
+from ..layouts.catalogue import TIME_HEADERS, list_stems
 from ..parsing.cells import NUMBER, Column, find_decimal_mark, pc, read_texts
 from ..parsing.dates import looks_dated
 from ..parsing.units import is_unit
@@ -18,7 +18,6 @@ from . import limits
 
 SAMPLE_ROWS = 200
 PLAIN_MARKS = str.maketrans("（）［］，", "()[],")
-TIME_NAMES = frozenset(NAMES["datetime"] + NAMES["start"] + NAMES["year"])
 Rows = Sequence[Sequence[str]]
 
 
@@ -56,6 +55,13 @@ class Sheet(ABC):
         """The first cells of a column that are not empty."""
         place = self.header.index(name)
         return [row[place].strip() for row in self.sample if place < len(row) and row[place].strip()]
+
+    def is_dated(self, name: str) -> bool:
+        """A spreadsheet gives a time of day a date around 1900, which is no day."""
+        cells = [
+            cell for cell in self.peek(name)[:20] if not cell.startswith(("1899-12-3", "1900-01-01", "1970-01-01"))
+        ]
+        return sum(map(looks_dated, cells)) * 2 > len(self.peek(name)[:20])
 
     def list_columns(self) -> str:
         shown = ", ".join(self.header[:40])
@@ -166,7 +172,7 @@ def _find_header(rows: Rows, filled: list[int]) -> int:
                 break
             continue
         beneath = [rows[place] for place in filled[order + 1 : order + 3]]
-        named = any(stem in TIME_NAMES for cell in row[:100] for stem in list_stems(cell))
+        named = any(stem in TIME_HEADERS for cell in row[:100] for stem in list_stems(cell))
         if named and (not beneath or _holds_values(beneath[0]) or _holds_units(beneath[0])):
             return filled[order]
     words = [order for order in wide if not _holds_values(rows[filled[order]])]

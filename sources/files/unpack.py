@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -22,6 +23,7 @@ from .sheets import GridSheet, ParquetSheet, Sheet
 
 GZIP, ZIP, PARQUET, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
 WORKBOOK_MEMBERS = {"[Content_Types].xml", "content.xml"}
+TAR_MARK_AT = 257
 DEEPEST = 3  # A year's zip of monthly zips of workbooks.
 DAMAGE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, pa.ArrowInvalid, pa.ArrowNotImplementedError)
 
@@ -49,7 +51,10 @@ class _Unpacker:
         if depth > DEEPEST:
             raise InputError(f"{name}: archives nest more than {DEEPEST} deep. Unpack it first.")
         with opener() as stream:
-            magic = stream.read(4)
+            head = stream.read(TAR_MARK_AT + 5)
+        magic = head[:4]
+        if head[TAR_MARK_AT:] == b"ustar":
+            raise InputError(f"{name}: tar archives are not read. Unpack it, and give the folder.")
         if magic.startswith(GZIP):
             yield from self.unpack(name, lambda: io.BufferedReader(_Gunzipped(opener, self.check_size)), depth + 1)
         elif magic == ZIP:
@@ -88,6 +93,7 @@ class _Unpacker:
                 self.check_size(member.compress_size, member.file_size)
             if WORKBOOK_MEMBERS.intersection(archive.namelist()):
                 self.check_size(self.packed, size, limits.WORKBOOK_BYTES)
+                _check_extent(name, archive)
                 yield from _read_workbook(name, opener)
                 return
             tables = [member for member in members if is_table(PurePosixPath(member.filename))]
@@ -126,6 +132,18 @@ class _Gunzipped(io.RawIOBase):
 def _read_all(opener: Opener) -> bytes:
     with opener() as stream:
         return b"".join(iter(partial(stream.read, 2**24), b""))
+
+
+def _check_extent(name: str, workbook: zipfile.ZipFile) -> None:
+    """A worksheet is loaded as a full grid, so one stray cell far down would fill the memory."""
+    for member in (member for member in workbook.infolist() if member.filename.startswith("xl/worksheets/sheet")):
+        if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', workbook.open(member).read(4096)):
+            columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
+            if columns * int(corner[2]) > limits.SHEET_CELLS + member.file_size:
+                cell = (corner[1] + corner[2]).decode()
+                raise InputError(
+                    f"{name}: a sheet reaches to cell {cell}, far beyond its table. Delete the stray cells."
+                )
 
 
 def _read_workbook(name: str, opener: Opener) -> Iterator[Sheet]:

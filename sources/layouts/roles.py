@@ -1,191 +1,166 @@
-"""Which column plays which role, from the settings first and the headers second."""
+"""Which column plays which role: by the settings first, a publisher's layout second, and plain names third."""
 
 from dataclasses import dataclass
 from difflib import get_close_matches
-from fnmatch import fnmatchcase
+from typing import Literal
 
 from ...schemas.columns import CALENDAR, PARTS, WEATHER, CountFlag
 from ...schemas.errors import InputError
 from ...schemas.settings import InputSettings
 from ..files.sheets import Sheet
-from ..parsing.cells import NUMBER
-from ..parsing.dates import looks_dated
-from ..parsing.units import split_unit
-from .names import NAMES, list_stems, simplify
+from ..parsing.units import UNITS, is_unit, split_unit
+from .catalogue import PLAIN_NAMES, Headers, Layout, find_layout, simplify
 
-READINGS = (*CALENDAR, *WEATHER)
+FileKind = Literal["history", "weather", "future"]
+Groups = list[tuple[str, ...]]  # Each holds the columns to add up.
+
+READINGS = (*CALENDAR, *WEATHER, "temp_max", "temp_min")
 PLACE = ("station", "station_name", "latitude", "longitude")
 TIME = ("datetime", "hour", "minute", "year", "month", "day")
-TRIP_SIGNS = ("trip", "bike", "duration", "start_station", "start_station_name", "end_station", "end_station_name")
-SETTABLE = (*TIME, "start", "count", *PLACE, "trip", "open", "closed", "flag", *PARTS, *READINGS)
+SETTABLE = (
+    *TIME,
+    "start",
+    "count",
+    *PLACE,
+    "direction",
+    "trip",
+    "open",
+    "closed",
+    "flag",
+    *PARTS,
+    *READINGS,
+    "site",
+    "ignore",
+)
 SYNONYMS = {"date": "datetime", "time": "datetime", "station_id": "station", "name": "station_name"}
+BY_FILE = "FILE"  # As the column of `station`: each file is a station.
 
 
-class UnclearTable(InputError):
-    """A sheet lacks a needed column. Beside sheets that can be read, it is a note or a list of stations."""
+class MisreadError(InputError):
+    """The columns' roles are not known, or the table that they give makes no sense. A proposal may settle it."""
 
 
 @dataclass(frozen=True)
 class Roles:
-    columns: dict[str, str]  # By role. The user's own inputs are among them, under their own names.
-    counters: tuple[str, ...] = ()  # The columns that a pattern for `count` names, if they are several.
-    trips: bool = False
+    columns: dict[str, Groups]  # The user's own inputs are among them, under their own names.
+    layout: Layout
+    named: frozenset[str]  # The roles that the settings give.
+    trips: bool
 
     def __contains__(self, role: str) -> bool:
         return role in self.columns
 
     def __getitem__(self, role: str) -> str:
-        return self.columns[role]
+        return self.columns[role][0][0]
+
+    def list_headers(self, *roles: str) -> list[str]:
+        """Those of these roles, or of all."""
+        return [name for role in roles or self.columns for group in self.columns.get(role, ()) for name in group]
 
 
 def list_given(settings: InputSettings) -> dict[str, str]:
     """The user's choice of columns, by canonical role. An empty name switches a role off."""
     given = {SYNONYMS.get(role, role): name for role, name in settings.columns.items()}
-    for role in given:
-        if role not in SETTABLE:
-            close = get_close_matches(role, SETTABLE, 1)
-            hint = f" Did you mean {close[0]}?" if close else ""
-            raise InputError(f"--column {role}=...: no such role.{hint}\nThe roles are: {', '.join(SETTABLE)}.")
-    for name in settings.inputs:
-        if name in ("datetime", "site", "station", "count", *PARTS):
-            raise InputError(f"--input {name}: the time, the station, the count and its parts cannot be inputs.")
-    return given
+    for role in (role for role in given if role not in SETTABLE):
+        hint = "".join(f" Did you mean {close}?" for close in get_close_matches(role, SETTABLE, 1))
+        raise InputError(f"--column {role}=...: no such role.{hint}\nThe roles are: {', '.join(SETTABLE)}.")
+    for name in {"datetime", "site", "station", "count", *PARTS}.intersection(settings.inputs):
+        raise InputError(f"--input {name}: the time, the station, the count and its parts cannot be inputs.")
+    return {name: name for name in settings.inputs if name not in READINGS} | given
 
 
-def assign_roles(sheet: Sheet, settings: InputSettings) -> Roles:
+def assign_roles(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Roles:
     """A column that the settings name need not be in every file: where it is not, the headers tell."""
-    given = list_given(settings)
-    own = {name: name for name in settings.inputs if name not in READINGS}
-    named = {role: _match(sheet, name) for role, name in (own | given).items() if name}
-    columns = {role: found[0] for role, found in named.items() if found}
-    counters = tuple(named["count"]) if len(named.get("count", ())) > 1 else ()
-    taken = {*columns.values(), *counters}
-    guesses = {
-        role: [name for name in found if name not in taken] if given.get(role) != "" else []
-        for role, found in _look_up(sheet.header).items()
+    given, headers = list_given(settings), Headers(sheet.header)
+    if kind != "history":
+        given = {role: name for role, name in given.items() if role not in ("start", "count", "direction")}
+        given |= {"station": given["site"]} if "site" in given else {}
+    layout = find_layout([*sheet.header, *(cell for row in sheet.preamble[:3] for cell in row)], kind == "history")
+    named = {role: groups for role, name in given.items() if role != "site" and (groups := headers.match(name))}
+    columns = {
+        role: groups if role in ("count", "direction", "ignore", "trip") else groups[:1]
+        for role, groups in named.items()
     }
-    if _is_trip_log(sheet, columns, guesses):
-        return Roles(_assign_trips(sheet, columns, guesses, given), trips=True)
+    known = look_up_plain_names(sheet, headers)
+    known |= {role: groups for role, name in layout.columns.items() if (groups := headers.match(name)) or not name}
+    known |= {role: [] for role, name in given.items() if name == ""}
 
-    columns = _assign_time(sheet, columns, guesses)
-    for role in PLACE:
-        guesses[role] += guesses[f"start_{role}"] if given.get(role) != "" else []
-    guesses["flag"] = [name for name in guesses["flag"] if set(sheet.peek(name)) <= set(CountFlag)]
-    guesses["weather"].sort(key=lambda name: split_unit("weather", name)[1] is None and "code" in name.lower())
-    for role in ("count", *PLACE, "open", "closed", "flag", *PARTS, *READINGS):
-        free = [name for name in guesses[role] if name not in columns.values()]
-        if role not in columns and free:
-            columns[role] = free[0]
-    if "station" not in columns and "station_name" in columns and given.get("station") != "":
+    def pick(role: str, *sources: str) -> None:
+        taken = {name for groups in columns.values() for group in groups for name in group}
+        free = [group for source in sources or (role,) for group in known.get(source, ()) if taken.isdisjoint(group)]
+        if free and role not in columns and given.get(role) != "":
+            columns[role] = free[:1]
+
+    has_trips = any(
+        known[role] for role in ("trip", "start_station", "start_station_name", "end_station", "end_station_name")
+    )
+    by_headers = layout.kind == "trips" or (has_trips and not known["count"])
+    trips = kind == "history" and "count" not in columns and ("start" in columns or by_headers)
+    side = "end" if columns.get("start", columns.get("datetime", [()]))[0] in known["end"] else "start"
+    if trips and side == "end":  # Arrivals. What `init` wrote down for the start of a trip gives way.
+        for role in (*PLACE, "hour"):
+            if role in columns and columns[role][0] in known.get(f"start_{role}", ()):
+                del columns[role]
+    if start := columns.pop("start", None):
+        columns["datetime"] = start
+    known["dated"] = _rank_dated(sheet, known, trips)
+    if "datetime" not in columns and not known["dated"] and all(known[role] or role in columns for role in TIME[3:]):
+        for role in TIME[3:]:
+            pick(role)
+    elif "year" not in columns:
+        pick("datetime", "dated", *(() if trips else ("only_dated", "datetime")), "start")
+    if "datetime" not in columns and not {*TIME[3:]} <= {*columns}:
+        raise MisreadError(f"{sheet.name}: no column is known to be the `datetime`")
+    known["hour"] = [group for group in known["hour"] if not sheet.is_dated(group[0])]
+    pick("hour", f"{side}_hour", *(("hour",) if side == "start" else ()))
+    pick("minute")
+    if kind == "history" and not trips:
+        pick("count")
+    for role in PLACE if given.get("station") not in ("", BY_FILE) else ():
+        pick(role, *((f"{side}_{role}", role) if trips else (role, f"start_{role}")))
+    if trips:
+        # A spreadsheet rounds long ids to 1.23E+15, which tells no two trips apart.
+        known["trip"] = [group for group in known["trip"] if "E+" not in "".join(sheet.peek(group[0])[:20])]
+        pick("trip")
+        for role in ("bike", "end", "end_station") if "trip" not in columns else ():  # They tell trips apart.
+            pick(role)
+    else:  # A layout's readings come first, as its `RH` may be rain.
+        for role in (
+            *(role for role in READINGS if role in layout.columns),
+            "open",
+            "closed",
+            "flag",
+            *PARTS,
+            *READINGS,
+        ):
+            pick(role)
+    if "station" not in columns and "station_name" in columns:
         columns["station"] = columns.pop("station_name")
-    if counters:
-        del columns["count"]
-    return Roles(columns, counters)
+    return Roles(columns, layout, frozenset(named), trips)
 
 
-def _match(sheet: Sheet, wanted: str) -> list[str]:
-    for found in (
-        [name for name in sheet.header if name == wanted],
-        [name for name in sheet.header if "*" in wanted and fnmatchcase(name.lower(), wanted.lower())],
-        [name for name in sheet.header if simplify(name) == simplify(wanted)][:1],
-    ):
-        if found:
-            return found
-    return []
+def look_up_plain_names(sheet: Sheet, headers: Headers) -> dict[str, Groups]:
+    """For each role, the columns that bear one of its plain names, the preferred name first."""
+    found = {role: [name for stem in stems for name in headers.find(stem)] for role, stems in PLAIN_NAMES.items()}
+    for role in UNITS:
+        with_unit = [name for name in sheet.header[:200] if split_unit(role, name)[1]]
+        # `Precipitation (%)` is a chance of rain, and `Wind (°)` a direction.
+        other = [
+            name
+            for name in found[role]
+            if name not in with_unit and (name.endswith(("°)", "Bft)")) or is_unit(name.rpartition("(")[2].strip(")")))
+        ]
+        found[role] = [name for name in found[role] if name not in other]
+        found[role] += [name for name in with_unit if simplify(split_unit(role, name)[0]) in PLAIN_NAMES[role]]
+    found["flag"] = [name for name in found["flag"] if set(sheet.peek(name)) <= set(CountFlag)]
+    found["weather"].sort(key=lambda name: split_unit("weather", name)[1] is None and "code" in name.lower())
+    dated = [name for name in sheet.header[:50] if sheet.is_dated(name)]
+    found["only_dated"] = dated if len(dated) == 1 and dated[0] not in found["end"] else []
+    return {role: [(name,) for name in names] for role, names in found.items()}
 
 
-def _look_up(header: list[str]) -> dict[str, list[str]]:
-    """For each role, the columns that bear one of its names, the preferred name first."""
-    by_stem: dict[str, list[str]] = {}
-    for name in header:
-        for stem in list_stems(name):
-            by_stem.setdefault(stem, []).append(name)
-    found = {role: [name for stem in stems for name in by_stem.get(stem, ())] for role, stems in NAMES.items()}
-    for name in header[:200]:
-        for role in WEATHER:
-            stem, unit = split_unit(role, name)
-            if unit and simplify(stem) in NAMES[role] and name not in found[role]:
-                found[role].append(name)
-    return found
-
-
-def _is_dated(sheet: Sheet, name: str) -> bool:
-    cells = sheet.peek(name)[:20]
-    return sum(map(looks_dated, cells)) * 2 > len(cells)
-
-
-def _is_trip_log(sheet: Sheet, columns: dict[str, str], guesses: dict[str, list[str]]) -> bool:
-    if "start" in columns:
-        return "count" not in columns
-    if "count" in columns or guesses["count"] or not (guesses["start"] or guesses["datetime"] or "datetime" in columns):
-        return False
-    if "trip" in columns or guesses["trip"] or any(guesses[role] for role in TRIP_SIGNS if role.startswith("end")):
-        return True
-    # Counts have a start and an end too, but theirs are on round minutes.
-    starts = sheet.peek(guesses["start"][0]) if guesses["start"] else []
-    rounded = all(any(f":{minute:02}" in cell for minute in (0, 15, 30, 45)) and cell[-1] in "05MZ" for cell in starts)
-    signs = sum(bool(guesses[role]) for role in (*TRIP_SIGNS, "end"))
-    return bool(starts) and signs > rounded
-
-
-def _assign_trips(
-    sheet: Sheet, columns: dict[str, str], guesses: dict[str, list[str]], given: dict[str, str]
-) -> dict[str, str]:
-    """Where the time is that of a trip's end, so is the station, and arrivals are counted."""
-    found = {role: name for role, name in columns.items() if role in (*TIME, *PLACE, "trip")}
-    if "start" in columns:
-        found["datetime"] = columns["start"]
-    ends = _look_up(sheet.header)
-    side = "end" if found.get("datetime") in ends["end"] else "start"
-    found = _assign_time(sheet, found, guesses | {"datetime": guesses["start"] + guesses["datetime"]})
-    if "station" in found:
-        side = "end" if found["station"] in ends["end_station"] + ends["end_station_name"] else "start"
-    # A spreadsheet rounds long ids to 1.23E+15, which tells no two trips apart.
-    guesses["trip"] = [name for name in guesses["trip"] if "E+" not in "".join(sheet.peek(name)[:5])]
-    by_bike = ("bike", "end") if guesses["bike"] and not (guesses["trip"] or "trip" in found) else ()
-    for role in (*PLACE, "trip", *by_bike):
-        free = [name for name in guesses.get(f"{side}_{role}", []) + guesses[role] if name not in found.values()]
-        if role not in found and free and given.get(role) != "" and not (role in PLACE and given.get("station") == ""):
-            found[role] = free[0]
-    if "station" not in found and "station_name" in found:
-        found["station"] = found.pop("station_name")
-    return found
-
-
-def _assign_time(sheet: Sheet, columns: dict[str, str], guesses: dict[str, list[str]]) -> dict[str, str]:
-    """A column of dates, or three of year, month and day; then the hour and minute, if they stand apart."""
-    columns = dict(columns)
-    if "datetime" not in columns:
-        named = guesses["datetime"] + guesses["start"]
-        dated = [name for name in named if _is_dated(sheet, name)]
-        timed = [name for name in dated if any(":" in cell for cell in sheet.peek(name))]
-        apart = {role: columns.get(role) or next(iter(guesses[role]), None) for role in ("year", "month", "day")}
-        unnamed = [] if dated else [name for name in sheet.header[:50] if _is_dated(sheet, name)]
-        rest = [name for name in named if name not in guesses["day"]]
-        if dated or (len(unnamed) == 1 and not all(apart.values())):
-            columns["datetime"] = (timed or dated or unnamed)[0]
-        elif all(apart.values()):
-            columns |= {role: str(name) for role, name in apart.items()}
-        elif rest and not unnamed:
-            columns["datetime"] = rest[0]
-        else:
-            raise UnclearTable(
-                f"{sheet.name}: no `datetime` column was found. {sheet.list_columns()}\n"
-                f"Name the column of times, as in --column 'datetime={(unnamed or ['NAME'])[0]}'."
-            )
-    for role in ("hour", "minute"):
-        free = [name for name in guesses[role] if name not in columns.values() and not _holds_days(sheet, name)]
-        if role not in columns and free:
-            columns[role] = free[0]
-    return columns
-
-
-def _holds_days(sheet: Sheet, name: str) -> bool:
-    """A spreadsheet gives a time of day a date around 1900, which is no day."""
-    return _is_dated(sheet, name) and not sheet.peek(name)[0].startswith(("1899", "1900", "1970"))
-
-
-def list_numeric(sheet: Sheet, names: list[str]) -> list[str]:
-    """Those columns whose first cells are mostly numbers."""
-    cells = {name: sheet.peek(name)[:50] for name in names}
-    return [name for name, some in cells.items() if sum(bool(NUMBER.fullmatch(cell)) for cell in some) * 2 > len(some)]
+def _rank_dated(sheet: Sheet, known: dict[str, Groups], trips: bool) -> Groups:
+    """The columns that are named as a time and hold dates, those with a time of day first."""
+    named = known["start"] + known["datetime"] if trips else known["datetime"] + known["start"]
+    dated = [group for group in named if sheet.is_dated(group[0])]
+    return sorted(dated, key=lambda group: not any(":" in cell for cell in sheet.peek(group[0])))

@@ -1,7 +1,7 @@
 """Columns of cells as text or numbers. A column repeats few values, so each distinct one is parsed once."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -40,19 +40,11 @@ def read_texts(column: Column, rows: np.ndarray | None = None) -> pd.Series:
     return pd.Series(chosen.cast(pa.string()).fill_null(""), dtype="str")
 
 
-def take_few(column: Column, rows: np.ndarray) -> Column:
-    """A few ascending rows. Arrow's own `take` first copies all the chunks of a text column into one."""
-    starts = np.cumsum([0, *map(len, column.chunks)])
-    cuts = np.searchsorted(rows, starts)
-    taken = [chunk.take(rows[cuts[at] : cuts[at + 1]] - starts[at]) for at, chunk in enumerate(column.chunks)]
-    return pa.chunked_array(taken, column.type)
-
-
 def read_labels(column: Column) -> pd.Categorical:
-    """Names and ids, as text and sorted. A blank is missing."""
+    """Names and ids, as text and sorted. A blank is missing, and `101.0`, as pandas writes ids beside one, is `101`."""
     codes, texts = factorize(column)
     # A CSV export puts a quote before such text, so that a spreadsheet does not run it as a formula.
-    texts = texts.str.replace(r"^'([=+\-@])", r"\1", regex=True)
+    texts = texts.str.replace(r"^'([=+\-@])", r"\1", regex=True).str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     places, labels = pd.factorize(texts.mask(texts.isin(["", "NULL", "null", "NaN", "nan", "\\N"])), sort=True)
     return pd.Categorical.from_codes(places.astype(np.int32)[codes], pd.Index(labels, dtype="str"), validate=False)
 
@@ -104,6 +96,14 @@ def read_numbers(column: Column, mark: str | None = ".", *, whole: bool = False,
     values = pa.array(plain.where(point | comma)).cast(pa.float64()).to_numpy(zero_copy_only=False)
     values = np.where(np.isinf(values), np.nan, values)
     return Numbers(values[codes], (np.isnan(values) & (texts != "").to_numpy())[codes])
+
+
+def add_numbers(parts: Sequence[Numbers]) -> Numbers:
+    """The sum of the columns' known cells. It is unknown where all are, or where one holds a word."""
+    if len(parts) == 1:
+        return parts[0]
+    values, unread = np.array([part.values for part in parts]), np.any([part.unread for part in parts], axis=0)
+    return Numbers(np.where(np.isnan(values).all(axis=0) | unread, np.nan, np.nansum(values, axis=0)), unread)
 
 
 def _normalize(texts: pd.Series) -> pd.Series:

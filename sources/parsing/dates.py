@@ -1,7 +1,11 @@
-"""Parse dates and times, as people, spreadsheets and databases write them, into naive timestamps."""
+"""Parse dates and times into naive timestamps.
+
+A cell is split into its date, time of day and offset. pandas reads the dates, in a format chosen once for the column.
+"""
 
 import re
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -10,30 +14,28 @@ import pyarrow as pa
 from ...schemas.errors import InputError
 from .cells import Column, factorize, is_numeric, pc, read_numbers
 
-_CLOCK = (
+_TIME = (
     r"(?P<hour>\d{1,2})(?:[:.h]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:[.,]\d+)?))?)?"
-    r"\s*(?:(?P<half>[ap])\.?\s?m\.?|uhr|h)?"
+    r"\s*(?:(?P<half>[ap])\.?\s?m\.?|uhr|h)?(?:\s*(?:\s-|–|to)\s*\d{1,2}:\d\d(?::\d\d)?\s*(?:[ap]m)?)?"
 )
-_RANGE_END = r"(?:\s*(?:\s-|–|to)\s*\d{1,2}:\d\d(?::\d\d)?\s*(?:[ap]m)?)?"
-_GAP = r"(?:\s*[-/.,]\s*|\s+|[年月년월]\s*)"
+_GAP = r"(?:st|nd|rd|th)?(?:\s*[-/.,]\s*|\s+|[年月년월]\s*)"
 _STAMP = (
-    r"^'?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?"
-    rf"(?P<a>\d{{1,4}}|\pL{{3,}})(?:st|nd|rd|th)?(?P<gap>{_GAP})(?P<b>\d{{1,2}}|\pL{{3,}})(?:st|nd|rd|th)?{_GAP}"
-    rf"(?P<c>\d{{4}}|\d{{1,2}})[.日일]?(?:(?:t|_|,?\s+(?:at\s+)?){_CLOCK}{_RANGE_END})?"
+    rf"^'?(?:\pL+\.?,?\s+)??(?P<date>(?:\d{{1,4}}|\pL{{3,}}){_GAP}(?:\d{{1,2}}|\pL{{3,}}){_GAP}(?:\d{{4}}|\d{{1,2}}))"
+    rf"[.日일]?(?:(?:t|_|,?\s+(?:at\s+)?){_TIME})?"
     r"\s*(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<east>\d\d?):?(?P<past>\d\d)?(?:\s*utc)?)?$"
 )
 _COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:[t ]?(\d\d(?::?\d\d){0,2})(z?))?$"
 _LOOKS_DATED = re.compile(_STAMP.replace(r"\pL", r"[^\W\d]") + "|" + _COMPACT, re.IGNORECASE)
-_MONTHS = (
-    "jan ene gen jän|feb fév fev|mar mär mrz|apr avr abr|may mai mag mei|jun juin giu|"
-    "jul juil lug|aug aoû ago|sep set|oct okt ott out|nov|dec dez déc dic"
-)
-MONTHS = {name: number for number, names in enumerate(_MONTHS.split("|"), 1) for name in names.split()}
-NOT_A_TIME = np.datetime64("NaT", "us")
-EXCEL_EPOCH = np.datetime64("1899-12-30", "us")
-EXCEL_DAYS = (30_000, 80_000)  # 1982 to 2119.
+MONTHS = "jan|ene|gen|jän feb|fév|fev mar|mär|mrz apr|avr|abr may|mai|mag|mei jun|juin|giu jul|juil|lug aug|aoû|ago"
+MONTHS += " sep|set oct|okt|ott|out nov dec|dez|déc|dic"
+CLEAR_FORMATS = ("%Y-%m-%d", "%Y-%b-%d", "%d-%b-%Y", "%b-%d-%Y", "%d-%b-%y", "%b-%d-%y")
+ORDERS = {True: ("%d-%m-%Y", "%d-%m-%y"), False: ("%m-%d-%Y", "%m-%d-%y"), None: ("%y-%m-%d",)}  # By `day_first`.
+EXCEL_EPOCH, EXCEL_DAYS = pd.Timestamp("1899-12-30"), (30_000, 80_000)  # 1982 to 2119.
 UNIX_SECONDS = (5e8, 5e9)  # 1985 to 2128.
-LAST_SHORT_YEAR = 68  # As in POSIX: 68 is 2068, and 69 is 1969.
+
+
+class DayOrderError(InputError):
+    """Neither the dates nor the settings say whether the day or the month comes first."""
 
 
 @dataclass(frozen=True)
@@ -53,55 +55,56 @@ def looks_dated(cell: str) -> bool:
     [True, True, False, False, False]
     """
     found = _LOOKS_DATED.match(cell.strip())
-    return bool(found) and all(not word or word.isdigit() or _find_month(word) > 0 for word in found.group("a", "b"))
+    words = re.findall(r"[^\W\d]{3,}", (found and found["date"]) or "")
+    return bool(found) and all(re.match(MONTHS.replace(" ", "|"), word.lower()) for word in words)
 
 
-def read_clock(column: Column, day_first: bool | None, where: str) -> Clock:
-    """`day_first` is used only where the values do not tell; `where` starts an error message."""
+def read_clock(column: Column, day_first: bool | None, where: str, date_format: str | None = None) -> Clock:
+    """`day_first` holds unless the dates contradict it. `where` starts an error message."""
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         return _read_typed(column)
-    if not is_numeric(column) and (plain := _read_iso(column)):
+    if not (is_numeric(column) or date_format) and (plain := _read_iso(column)):
         return plain
     codes, texts = factorize(column.cast(pa.string()) if is_numeric(column) else column)
-    texts = texts.str.lower().str.replace("[\u00a0\u202f]", " ", regex=True)
-    spelled = texts.str.replace(_COMPACT, r"\1-\2-\3 \4\5", regex=True).str.strip()
-    fields = _extract(spelled, _STAMP)
-    days, decided = _read_days(fields, texts, day_first, where)
-    wall = days + _to_duration(_read_seconds(fields))
+    if date_format:  # It need not be that of every file.
+        times = pd.to_datetime(texts, format=date_format, errors="coerce", utc="%z" in date_format)
+        if times.notna().to_numpy()[codes].mean() > 0.5:
+            offsets = np.zeros(len(times)) if times.dt.tz else None
+            return Clock(codes, times.dt.tz_localize(None).to_numpy("datetime64[us]"), offsets)
+    fields = _extract(texts.str.lower().str.replace(_COMPACT, r"\1-\2-\3 \4\5", regex=True).str.strip(), _STAMP)
+    places, dates = pd.factorize(fields["date"])
+    days, day_first = _read_dates(pd.Series(dates), np.bincount(places[codes], minlength=len(dates)), day_first, where)
+    wall = days.to_numpy("datetime64[us]")[places] + _to_duration(_read_seconds(fields))
+    if np.isnat(wall)[codes].mean() > 0.5 and (serials := _read_serials(codes, texts)):
+        return serials
     east = _to_numbers(fields["east"]) * 3600 + np.nan_to_num(_to_numbers(fields["past"])) * 60
     offsets = np.where(fields["sign"] == "-", -east, np.where((fields["utc"] != "") & np.isnan(east), 0, east))
-    if np.isnat(wall).mean() > 0.5:
-        wall, offsets = _read_serials(texts, wall, offsets)
-    return Clock(codes, wall, None if np.isnan(offsets).all() else offsets, day_first=decided)
+    return Clock(codes, wall, None if np.isnan(offsets).all() else offsets, day_first=day_first)
 
 
-def read_time_of_day(column: Column) -> tuple[np.ndarray, bool]:
-    """Each cell's seconds since midnight, and whether the hours were numbered 1 to 24, by their ends."""
+def read_time_of_day(column: Column) -> np.ndarray:
+    """Each cell's seconds since midnight."""
     codes, texts = factorize(column)
-    texts = texts.str.lower().str.replace("[\u00a0\u202f]", " ", regex=True)
     numbers = read_numbers(pa.chunked_array([pa.array(texts)]), None).values
     known = numbers[~np.isnan(numbers)]
     if len(known) and known.max() < 1 and known.min() >= 0:  # A spreadsheet keeps a time as a fraction of a day.
-        return np.round(numbers * 86400)[codes], False
-    texts = texts.str.replace(r"^(?:1899|1900|1970)-\d\d-\d\d[ t]|[.,]0$", "", regex=True)
+        return np.round(numbers * 86400)[codes]
+    texts = texts.str.lower().str.replace(r"^(?:1899|1900|1970)-\d\d-\d\d[ t]|[.,]0$|\s*[-–]\s*\d.*", "", regex=True)
     if len(known) and np.median(known) >= 100:  # 0, 100, ... 2300
         texts = texts.where(texts == "", texts.str.zfill(4))
-    fields = _extract(texts, rf"^{_CLOCK}(?:\s*(?:-|–|to)\s*\d.*)?$")
-    seconds = np.where(fields["hour"] == "", np.nan, _read_seconds(fields))
-    by_ends = bool((seconds == 86400).any() and np.nanmin(seconds) == 3600)
-    return (seconds - 3600 * by_ends)[codes], by_ends
+    fields = _extract(texts, f"^{_TIME}$")
+    return np.where(fields["hour"] == "", np.nan, _read_seconds(fields))[codes]
 
 
 def add_seconds(clock: Clock, seconds: np.ndarray) -> Clock:
     """Dates with each row's time of day."""
-    places, distinct = pd.factorize(seconds, use_na_sentinel=False)
-    codes, pairs = pd.factorize(clock.codes.astype(np.int64) * len(distinct) + places)
-    wall = clock.wall[pairs // len(distinct)] + _to_duration(distinct[pairs % len(distinct)])
-    return replace(clock, codes=codes, wall=wall, offsets=None)
+    codes, wall = pd.factorize(clock.wall[clock.codes] + _to_duration(seconds), use_na_sentinel=False)
+    return replace(clock, codes=codes, wall=np.asarray(wall), offsets=None)
 
 
 def join_date(year: Column, month: Column, day: Column) -> Column:
-    return pc.binary_join_element_wise(*(part.cast(pa.string()) for part in (year, month, day)), "-")
+    parts = (pc.replace_substring_regex(part.cast(pa.string()), r"^ +|\.0$", "") for part in (year, month, day))
+    return pc.binary_join_element_wise(*parts, "-")
 
 
 def _read_typed(column: Column) -> Clock:
@@ -110,29 +113,93 @@ def _read_typed(column: Column) -> Clock:
     times = distinct.view("datetime64[us]")
     if zone is None:
         return Clock(codes.astype(np.int32), times)
-    local = pd.DatetimeIndex(pa.array(times, pa.timestamp("us", zone)).to_pandas())
-    wall = local.tz_localize(None).to_numpy("datetime64[us]")
-    named = None if zone[0] in "+-" else zone
-    return Clock(codes.astype(np.int32), wall, (wall - times) / np.timedelta64(1, "s"), named)
+    wall = pc.local_timestamp(pa.array(times, pa.timestamp("us", zone))).to_numpy(zero_copy_only=False)
+    return Clock(
+        codes.astype(np.int32), wall, (wall - times) / np.timedelta64(1, "s"), None if zone[0] in "+-" else zone
+    )
 
 
 def _read_iso(column: Column) -> Clock | None:
     """Arrow reads a column of plain ISO times some twenty times faster than a pattern does."""
     try:
-        blank = pc.equal(column, "")
-        times = (pc.if_else(blank, None, column) if pc.any(blank).as_py() else column).cast(pa.timestamp("us"))
+        times = pc.if_else(pc.equal(column, ""), None, column).cast(pa.timestamp("us"))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
     wall = times.to_numpy()
-    if (wall[:1000].view(np.int64) % 60_000_000).any():  # Times with seconds hardly repeat.
-        return Clock(np.arange(len(wall), dtype=np.int32), wall)
-    return _read_typed(times)
+    has_seconds = (wall[:1000].view(np.int64) % 60_000_000).any()  # Such times hardly repeat.
+    return Clock(np.arange(len(wall), dtype=np.int32), wall) if has_seconds else _read_typed(times)
+
+
+def _read_dates(texts: pd.Series, rows: np.ndarray, given: bool | None, where: str) -> tuple[pd.Series, bool | None]:
+    """Distinct dates, each on so many `rows`, and whether the day comes first if that had to be decided."""
+    plain = texts.str.replace(rf"(\d){_GAP}|[-/.,\s]+", r"\1-", regex=True)
+    for names in MONTHS.split():
+        plain = plain.str.replace(rf"(^|-)(?:{names})[^-]*", rf"\1{names[:3]}", regex=True)
+    clear = _parse(plain, CLEAR_FORMATS)
+    readings = {order: _parse(plain.where(clear.isna()), formats) for order, formats in ORDERS.items()}
+    fits = {order: rows[dates.notna()].sum() for order, dates in readings.items()}
+    if not any(fits.values()):
+        return clear, None
+    # The wrong order scatters the days of a month over the year.
+    density = {
+        order: dates.nunique() / ((dates.max() - dates.min()).days + 1)
+        for order, dates in readings.items()
+        if fits[order]
+    }
+    if fits[None] >= max(fits.values()) and density[None] > 2 * max(density.get(True, 0), density.get(False, 0)):
+        return clear.fillna(readings[None]), None
+    order, lead = bool(fits[True] > fits[False]), abs(fits[True] - fits[False])
+    shown = (lead > (given is not None) and density[order] >= density.get(not order, 0)) or not fits[not order]
+    if given is None and texts[readings[True].notna()].str.match(r"\d+\.").all():
+        given = True  # No country writes the month first with dots.
+    if (
+        not shown
+        and given is None
+        and (unclear := readings[True].notna() & readings[False].notna() & (readings[True] != readings[False])).any()
+    ):
+        first = unclear.idxmax()
+        raise DayOrderError(
+            f"{where}: '{texts[first]}' can be {readings[True][first]:%d %B} or {readings[False][first]:%d %B}, and "
+            "no other date tells which.\nAdd --day-first or --month-first (the setting `day_first`)."
+        )
+    chosen = order if shown or given is None else given
+    dates, month = readings[chosen], pd.Timedelta(days=31)
+    # A spreadsheet in another locale converts the dates up to the 12th, wrongly, and leaves the others as text.
+    if (
+        clear.dt.day.max() <= 12 < dates.dt.day.min()
+        and not clear.between(dates.min() - month, dates.max() + month)[clear.notna()].all()
+    ):
+        raise InputError(
+            f"{where}: the days up to the 12th are dates and the later ones are text, so a spreadsheet has "
+            "probably swapped days and months.\nUse the file as it was before it was opened there."
+        )
+    return clear.fillna(dates), chosen if shown else given
+
+
+def _parse(texts: pd.Series, formats: tuple[str, ...]) -> pd.Series:
+    def parse(form: str) -> pd.Series:
+        dates = pd.to_datetime(texts, format=form, errors="coerce").dt.as_unit("us")
+        far_ahead = ("%y" in form) & (dates.dt.year > pd.Timestamp.now().year + 10)  # Then 60 is 1960.
+        return dates.mask(far_ahead, dates - pd.DateOffset(years=100)) if far_ahead.any() else dates
+
+    return reduce(pd.Series.fillna, map(parse, formats))
+
+
+def _read_serials(codes: np.ndarray, texts: pd.Series) -> Clock | None:
+    """Excel's days since 1900, or Unix seconds, milliseconds, microseconds or nanoseconds."""
+    numbers = pd.Series(read_numbers(pa.chunked_array([pa.array(texts)]), None).values)
+    if (days := numbers.where(numbers.between(*EXCEL_DAYS))).count() * 2 > numbers.count():
+        return Clock(codes, (EXCEL_EPOCH + pd.to_timedelta((days * 86400).round(), "s")).to_numpy("datetime64[us]"))
+    for scale in (1, 1e3, 1e6, 1e9):
+        if (seconds := (numbers / scale).where((numbers / scale).between(*UNIX_SECONDS))).count() * 2 > numbers.count():
+            return Clock(codes, np.datetime64(0, "us") + _to_duration(seconds.to_numpy()), np.zeros(len(texts)))
+    return None
 
 
 def _extract(texts: pd.Series, pattern: str) -> pd.DataFrame:
-    found = pc.extract_regex(pa.array(texts), pattern)
+    found = pc.extract_regex(pa.array(texts.str.replace("[\u00a0\u202f]", " ", regex=True)), pattern)
     return pd.DataFrame(
-        {field.name: pd.Series(pc.struct_field(found, field.name).fill_null(""), dtype="str") for field in found.type}
+        {part.name: pd.Series(pc.struct_field(found, part.name).fill_null(""), dtype="str") for part in found.type}
     )
 
 
@@ -145,95 +212,8 @@ def _to_duration(seconds: np.ndarray) -> np.ndarray:
     return np.round(seconds * 1e6).astype("timedelta64[us]")
 
 
-def _find_month(word: str) -> float:
-    return MONTHS.get(word[:4].lower()) or MONTHS.get(word[:3].lower(), np.nan)
-
-
 def _read_seconds(fields: pd.DataFrame) -> np.ndarray:
     hour, minute, second = (np.nan_to_num(_to_numbers(fields[name])) for name in ("hour", "minute", "second"))
     twelve = (fields["half"] != "").to_numpy() & (hour <= 12)
-    hour = np.where(twelve, hour % 12 + 12 * (fields["half"] == "p").to_numpy(), hour)
-    seconds = hour * 3600 + minute * 60 + second
+    seconds = np.where(twelve, hour % 12 + 12 * (fields["half"] == "p").to_numpy(), hour) * 3600 + minute * 60 + second
     return np.where((seconds <= 86400) & (minute < 60) & (second < 61), seconds, np.nan)
-
-
-def _read_days(
-    fields: pd.DataFrame, texts: pd.Series, day_first: bool | None, where: str
-) -> tuple[np.ndarray, bool | None]:
-    a, b, c = (_to_numbers(fields[name]) for name in "abc")
-    named_a, named_b = (_read_month_names(fields[name]) for name in "ab")
-    year_first = (fields["a"].str.len() == 4).to_numpy() & ~np.isnan(a)
-    year = np.where(fields["c"].str.len() <= 2, _widen_year(c), c)
-    days = np.select(
-        [year_first, ~np.isnan(named_a), ~np.isnan(named_b)],
-        [_make_days(a, np.fmax(b, named_b), c), _make_days(year, named_a, b), _make_days(year, named_b, a)],
-        NOT_A_TIME,
-    )
-    open_ = ~year_first & ~np.isnan(a + b + c)
-    if not open_.any():
-        return days, None
-
-    by_day, by_month = _make_days(year, b, a)[open_], _make_days(year, a, b)[open_]
-    by_year = _make_days(_widen_year(a), b, c)[open_]
-    fits = [int((~np.isnat(reading)).sum()) for reading in (by_day, by_month, by_year)]
-    # 24-01-05, 24-01-06, ... read with the year last would lie years apart.
-    if fits[2] >= max(*fits[:2], 1) and _measure_span(by_year) * 2 < min(map(_measure_span, (by_day, by_month))):
-        days[open_] = by_year
-        return days, None
-    if fits[0] != fits[1]:
-        day_first = fits[0] > fits[1]
-    elif day_first is None and fields["gap"][open_].str.startswith(".").all():
-        day_first = True  # No country writes the month first with dots.
-    elif day_first is None and (unclear := ~np.isnat(by_day) & (by_day != by_month)).any():
-        first = int(unclear.argmax())
-        raise InputError(
-            f"{where}: '{texts[open_].iloc[first]}' can be {pd.Timestamp(by_day[first]):%d %B} or "
-            f"{pd.Timestamp(by_month[first]):%d %B}, and no other date tells which.\n"
-            "Add --day-first or --month-first (the setting `day_first`)."
-        )
-    if year_first.any() and c[year_first].max() <= 12 < np.fmax(a, b)[open_].min():
-        _check_unswapped(days[year_first], (by_day if day_first else by_month), where)
-    days[open_] = by_day if day_first else by_month
-    return days, day_first
-
-
-def _check_unswapped(converted: np.ndarray, left: np.ndarray, where: str) -> None:
-    """A spreadsheet in another locale converts the dates up to the 12th, wrongly, and leaves the others as text."""
-    month = np.timedelta64(31, "D")
-    if np.nanmin(converted) < np.nanmin(left) - month or np.nanmax(converted) > np.nanmax(left) + month:
-        raise InputError(
-            f"{where}: the days up to the 12th are dates and the later ones are text, so a spreadsheet has "
-            "probably swapped days and months.\nUse the file as it was before it was opened there."
-        )
-
-
-def _read_month_names(words: pd.Series) -> np.ndarray:
-    codes, distinct = pd.factorize(words)
-    return np.array([_find_month(word) for word in distinct], float)[codes]
-
-
-def _widen_year(year: np.ndarray) -> np.ndarray:
-    return year + np.where(year <= LAST_SHORT_YEAR, 2000, 1900)
-
-
-def _make_days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
-    valid = (year >= 1) & (month >= 1) & (month <= 12) & (day >= 1)
-    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + np.where(valid, day - 1, 0).astype(np.int64)
-    return np.where(valid & (days.astype("datetime64[M]") == months), days.astype("datetime64[us]"), NOT_A_TIME)
-
-
-def _measure_span(days: np.ndarray) -> float:
-    known = days[~np.isnat(days)]
-    return float(np.ptp(known.view(np.int64))) if len(known) else np.inf
-
-
-def _read_serials(texts: pd.Series, wall: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Excel's days since 1900, and Unix seconds or milliseconds, where the cell held no date."""
-    numbers = np.where(np.isnat(wall), read_numbers(pa.chunked_array([pa.array(texts)]), None).values, np.nan)
-    excel = (numbers > EXCEL_DAYS[0]) & (numbers < EXCEL_DAYS[1])
-    seconds = np.where(numbers > UNIX_SECONDS[1], numbers / 1000, numbers)
-    unix = (seconds > UNIX_SECONDS[0]) & (seconds < UNIX_SECONDS[1])
-    wall = np.where(excel, EXCEL_EPOCH + _to_duration(np.round(np.where(excel, numbers, 0) * 86400)), wall)
-    wall = np.where(unix, np.datetime64(0, "us") + _to_duration(np.where(unix, seconds, 0)), wall)
-    return wall, np.where(unix, 0, offsets)

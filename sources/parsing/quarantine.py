@@ -8,6 +8,7 @@ import pandas as pd
 from ...schemas.errors import InputError
 from ..files import limits
 from ..files.sheets import Sheet
+from ..layouts.roles import MisreadError
 from .cells import read_texts
 
 EXAMPLES = 3
@@ -19,6 +20,7 @@ class Reason:
 
     text: str
     mend: str | None = None
+    misread: bool = False  # Whether many such rows are a sign that a column has the wrong role.
 
 
 class Rejects:
@@ -73,4 +75,6 @@ class Rejects:
             where = f", column `{column}`" if column else ""
             for number, value in zip(numbers, values, strict=True):
                 lines.append(f"  {self.sheet.unit_of_place} {number}{where}: '{value[:80]}': {reason.text}")
+        if found and found[0][1].misread:
+            return MisreadError(f"{lines[0][:-1]}, such as{lines[1][1:]}")
         return InputError("\n".join([*lines, (found[0][1].mend if found else None) or "Export the file again."]))

@@ -1,65 +1,86 @@
 """Read each row's time and station, and set aside the rows that are not data. Every kind of table starts here."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from ...schemas.errors import InputError
 from ...schemas.settings import InputSettings
-from ...schemas.times import MAX_SPAN_YEARS
 from ..files import limits
 from ..files.sheets import Sheet
-from ..layouts.names import OFFSET_KEY, UTC, simplify
-from ..layouts.roles import Roles
-from .cells import read_labels, read_numbers, read_texts, take_few
+from ..layouts.catalogue import UTC, Headers, simplify
+from ..layouts.roles import BY_FILE, TIME, FileKind, MisreadError, Roles, list_given
+from .cells import factorize, read_labels, read_numbers, read_texts
 from .dates import Clock, add_seconds, join_date, read_clock, read_time_of_day
 from .quarantine import Reason, Rejects
 
 OVERLONG = Reason("more cells than the other rows", "Put quotes around cells that hold the delimiter.")
-NO_TIME = Reason("not a date and time", "Mend those cells, or name the right column with --column datetime=NAME.")
+NO_TIME = Reason("not a date and time", "Mend those cells, or give --date-format or --column datetime=NAME.")
 STRAY = Reason("years away from the other rows", "Mend those dates.")
 NOT_DATA = Reason("a heading, total or note")
 STRAY_GAP_DAYS = 366
-YEARS = (np.datetime64("1900", "us"), np.datetime64("2200", "us"))
+YEARS = (np.datetime64("1800", "us"), np.datetime64("2200", "us"))
 
 
 @dataclass(frozen=True)
 class Rows:
     sheet: Sheet
     roles: Roles
+    kind: FileKind
     clock: Clock
     stations: pd.Categorical | None
     rejects: Rejects
-    notes: list[str]
+    notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)  # Notes that need a look.
 
     @property
     def series(self) -> np.ndarray:
         """Each row's station as a number."""
         return np.zeros(len(self.clock.codes), np.int8) if self.stations is None else self.stations.codes
 
+    def join_cells(self, names: list[str], rows: np.ndarray) -> np.ndarray:
+        """What these rows say in these columns, as one text each."""
+        cells = [read_texts(self.sheet.column(name), rows).str.strip() for name in names]
+        return (
+            pd.Series("", range(len(rows)), "str").str.cat(cells, sep="|").to_numpy() if cells else np.zeros(len(rows))
+        )
 
-def read_rows(sheet: Sheet, roles: Roles, settings: InputSettings, also: list[str]) -> Rows:
+
+def read_rows(sheet: Sheet, roles: Roles, settings: InputSettings, kind: FileKind, also: list[str]) -> Rows:
     """Load the columns that have a role, and `also` these; set aside the rows that have no usable time."""
-    names = list(dict.fromkeys([*roles.columns.values(), *also]))
+    headers = Headers(sheet.header)
+    only = {
+        found[0]: value for name, value in (roles.layout.only | settings.only).items() if (found := headers.find(name))
+    }
+    names = list(dict.fromkeys([*roles.list_headers(), *also, *only]))
     sheet.load(names)
     notes: list[str] = []
     clock = _read_time(sheet, roles, settings, notes)
-    rejects = Rejects(sheet, len(clock.codes))
+    rejects, time_name = Rejects(sheet, len(clock.codes)), roles["datetime" if "datetime" in roles else "year"]
     rejects.add(sheet.overlong, OVERLONG)
-    time_name = roles["datetime" if "datetime" in roles else "year"]
     if len(timeless := np.flatnonzero(np.isnat(clock.wall)[clock.codes])):
-        _sort_timeless(rejects, timeless, time_name, names)
-    if (stray := _find_strays(clock, sheet.name)).any():
-        rejects.add(stray[clock.codes], STRAY, time_name)
-        clock = replace(clock, wall=np.where(stray, np.datetime64("NaT", "us"), clock.wall))
-    stations = read_labels(sheet.column(roles["station"])) if "station" in roles else None
-    if stations is not None and len(stations.categories) > limits.STATIONS:
-        raise InputError(
-            f"{sheet.name}: column `{roles['station']}` names {len(stations.categories):,} stations, and the limit is "
-            f"{limits.STATIONS:,}.\nName the right column with --column station=NAME."
+        _sort_timeless(rejects, timeless, time_name, names, kind)
+    for name, value in only.items():
+        codes, texts = factorize(sheet.column(name))
+        others = np.flatnonzero(~texts.isin(value.split("|")).to_numpy()[codes] & rejects.kept)
+        rejects.skip(others)
+        notes.append(f"{len(others):,} rows are left out, as their `{name}` is not {value}")
+    stray = (clock.wall < YEARS[0]) | (clock.wall >= YEARS[1])
+    rejects.add((stray if kind == "weather" else stray | _find_strays(clock, stray))[clock.codes], STRAY, time_name)
+    if not rejects.kept.all():
+        used = np.bincount(clock.codes[rejects.kept], minlength=len(stray)) > 0
+        clock = replace(clock, wall=np.where(used, clock.wall, np.datetime64("NaT", "us")))
+    if not rejects.kept.any():
+        rejects.close()
+    stations = _read_stations(sheet, roles, rejects.kept) if "station" in roles else None
+    if stations is None and kind == "history" and list_given(settings).get("station") == BY_FILE:
+        name = re.sub(r"[\s_-]*(?:19|20)\d\d(?:[_-]?\d\d){0,2}\b|(\.\w+)+$", "", sheet.name.rpartition("/")[2])
+        stations = pd.Categorical.from_codes(
+            np.zeros(len(clock.codes), np.int8), pd.Index([name.strip("_- ") or sheet.name])
         )
-    return Rows(sheet, roles, clock, stations, rejects, notes)
+    return Rows(sheet, roles, kind, clock, stations, rejects, notes)
 
 
 def choose_zone(clock: Clock, settings: InputSettings) -> str | None:
@@ -68,100 +89,81 @@ def choose_zone(clock: Clock, settings: InputSettings) -> str | None:
     return settings.timezone or clock.zone or ("UTC" if in_utc else None)
 
 
-def describe_stations(rows: Rows) -> pd.DataFrame:
-    """Stations: each one's newest name, and the median of its positions, since a bike's own GPS scatters."""
-    labels = pd.Index([], dtype="str") if rows.stations is None else rows.stations.categories
-    table = pd.DataFrame({"station": labels, "name": pd.Series(index=range(len(labels)), dtype="str")})
-    table["latitude"] = table["longitude"] = np.nan
-    if not len(labels) or not any(role in rows.roles for role in ("station_name", "latitude", "longitude")):
-        return table
-    chosen = np.flatnonzero(rows.rejects.kept & (rows.series >= 0))
-    # A sample is enough for the busy stations; the last rows of each make sure of the quiet ones.
-    last = np.full(len(labels), -1)
-    last[rows.series[chosen]] = chosen
-    chosen = np.union1d(chosen[:: max(1, len(chosen) // 10_000)], last[last >= 0])
-    by_time = np.argsort(rows.clock.wall[rows.clock.codes[chosen]], kind="stable")
-    owners = rows.series[chosen]
-    if "station_name" in rows.roles:
-        names = pd.Series(read_labels(take_few(rows.sheet.column(rows.roles["station_name"]), chosen))).astype("str")
-        table["name"] = names.iloc[by_time].groupby(owners[by_time]).last().reindex(table.index).astype("str")
-    for role, most in (("latitude", 90), ("longitude", 180)):
-        if role in rows.roles:
-            degrees = pd.Series(read_numbers(take_few(rows.sheet.column(rows.roles[role]), chosen), None).values)
-            table[role] = degrees.where((degrees.abs() <= most) & (degrees != 0)).groupby(owners).median()
-    return table
+def _read_stations(sheet: Sheet, roles: Roles, kept: np.ndarray) -> pd.Categorical:
+    """A row that has a station's name but no id gets the name, which `stations/identity.py` then matches to an id."""
+    stations = read_labels(sheet.column(roles["station"]))
+    if "station_name" in roles and len(blank := np.flatnonzero(stations.isna() & kept)):
+        names = read_labels(sheet.column(roles["station_name"]).take(blank))
+        stations = stations.set_categories(stations.categories.union(names.categories)).copy()
+        stations[blank] = names.set_categories(stations.categories)
+    if roles.layout.no_station:
+        stations = stations.remove_categories(
+            stations.categories[stations.categories.str.fullmatch(roles.layout.no_station)]
+        )
+    if (size := len(stations.categories)) > limits.STATIONS:
+        raise MisreadError(
+            f"{sheet.name}: `{roles['station']}` names {size:,} stations, and the limit is {limits.STATIONS:,}"
+        )
+    return stations
 
 
 def _read_time(sheet: Sheet, roles: Roles, settings: InputSettings, notes: list[str]) -> Clock:
-    if "datetime" in roles:
-        name, dates = roles["datetime"], sheet.column(roles["datetime"])
-    else:
-        name, dates = roles["year"], join_date(*(sheet.column(roles[role]) for role in ("year", "month", "day")))
-    clock = read_clock(dates, settings.day_first, f"{sheet.name}, column `{name}`")
+    name = roles["datetime" if "datetime" in roles else "year"]
+    dates = sheet.column(name) if "datetime" in roles else join_date(*(sheet.column(roles[role]) for role in TIME[3:]))
+    day_first = roles.layout.day_first if settings.day_first is None else settings.day_first
+    clock = read_clock(dates, day_first, f"{sheet.name}, column `{name}`", settings.date_format)
     known = clock.wall[~np.isnat(clock.wall)]
     dates_only = not (known.view(np.int64) % 86_400_000_000).any()
     if dates_only and "hour" in roles:
-        seconds, by_ends = read_time_of_day(sheet.column(roles["hour"]))
+        seconds = read_time_of_day(sheet.column(roles["hour"]))
+        if (seconds == 86400).any() and np.nanmin(seconds) > 0 and roles.layout.totals_stamped == "start":
+            notes.append(f"`{roles['hour']}` runs up to 24, so each row is taken to be stamped with its end")
+            seconds = seconds - min(np.nanmin(seconds), 3600)
         if "minute" in roles and not np.nansum(seconds % 3600):
             seconds = seconds + 60 * read_numbers(sheet.column(roles["minute"])).values
-        if by_ends:
-            notes.append(f"`{roles['hour']}` runs from 1 to 24, so hour 1 is taken to start at midnight")
         clock, name = add_seconds(clock, seconds), f"{name} {roles['hour']}"
     elif dates_only and len(known) > 1:  # A day is a day, in whichever zone its midnight was written.
         return replace(clock, offsets=None)
-    stated = 0 if UTC.search(name) else _find_stated_offset(sheet)
-    if stated is not None and clock.offsets is None:
-        clock = replace(clock, offsets=np.full(len(clock.wall), float(stated)))
+    above = [pair for rows in pairwise(sheet.preamble) for pair in zip(*rows, strict=False)]
+    stated = [
+        value for key, value in above if simplify(key) == "utcoffsetseconds" and value.strip().lstrip("+-").isdigit()
+    ]
+    if clock.offsets is None and (UTC.search(name) or stated):
+        clock = replace(clock, offsets=np.full(len(clock.wall), 0.0 if UTC.search(name) else float(stated[0])))
     return clock
 
 
-def _find_stated_offset(sheet: Sheet) -> int | None:
-    for keys, values in zip(sheet.preamble, sheet.preamble[1:], strict=False):
-        for key, value in zip(keys, values, strict=False):
-            if simplify(key) == OFFSET_KEY and value.strip().lstrip("+-").isdigit():
-                return int(value)
-    return None
-
-
-def _sort_timeless(rejects: Rejects, rows: np.ndarray, time_name: str, names: list[str]) -> None:
+def _sort_timeless(rejects: Rejects, rows: np.ndarray, time_name: str, names: list[str], kind: FileKind) -> None:
     """Empty rows are dropped, and headings and footers are set aside without counting as faults."""
-    sheet = rejects.sheet
-    filled = sum((read_texts(sheet.column(name), rows).str.strip() != "").to_numpy(int) for name in names)
+    sheet, size = rejects.sheet, len(rejects.kept)
+    table = pd.DataFrame({name: read_texts(sheet.column(name), rows).str.strip() for name in names})
+    cells, filled = table[time_name], (table != "").sum(axis=1).to_numpy()
     rejects.skip(rows[(filled == 0) & rejects.kept[rows]])
-    timed = np.ones(len(rejects.kept), bool)
-    timed[rows] = False
-    if timed.any():
-        cells = read_texts(sheet.column(time_name), rows).str.strip()
-        below = rows >= len(timed) - timed[::-1].argmax()
-        wordy = ~cells.str.match(r"\d").to_numpy()
-        alone = (filled == 1) & (len(names) > 1) & cells.str.match(r"\D|$").to_numpy()
-        few_below = (below & (filled > 0)).sum() <= 20
-        heading = cells.str.lower().str.match(r"(sub|grand )?total|sum").to_numpy() | (cells == time_name).to_numpy()
-        notes = rows[(below & wordy & few_below) | heading | (alone & (cells != "").to_numpy())]
-        rejects.add(notes, NOT_DATA)
+    headers = table.isin([*names, time_name]).any(axis=1).to_numpy()
+    if len(others := rows[headers & (table != table.columns).any(axis=1).to_numpy() & (filled > 1)]):
+        # Open-Meteo puts its days below its hours. Rides below another header must not be lost in silence.
+        mend = None if kind != "history" and 2 * others[0] > size else "Save each table as a file of its own."
+        rejects.add(np.arange(others[0], size), Reason("under the header of another table", mend))
+    if len(rows) < size:
+        below = rows > np.setdiff1d(np.arange(max(0, size - len(rows) - 1), size), rows).max()
+        footer = below & ~cells.str.match(r"\d").to_numpy() & ((below & (filled > 0)).sum() <= 20)
+        alone = (filled == 1) & (len(names) > 1) & cells.str.match(r"\D").to_numpy()
+        rejects.add(
+            rows[footer | alone | headers | cells.str.match(r"(?i)(sub|grand )?total|sum").to_numpy()], NOT_DATA
+        )
     rejects.add(rows, NO_TIME, time_name)
 
 
-def _find_strays(clock: Clock, name: str) -> np.ndarray:
+def _find_strays(clock: Clock, impossible: np.ndarray) -> np.ndarray:
     """Which times are slips of the pen: a handful of rows, more than a year from all the others."""
-    stray = (clock.wall < YEARS[0]) | (clock.wall >= YEARS[1])
-    known = np.flatnonzero(~np.isnat(clock.wall) & ~stray)
+    known, stray = np.flatnonzero(~np.isnat(clock.wall) & ~impossible), np.zeros(len(impossible), bool)
     days = clock.wall[known].astype("datetime64[D]").view(np.int64)
-    if not len(days) or np.ptp(days) <= STRAY_GAP_DAYS:
-        return stray
-    distinct = np.unique(days)
-    group = np.searchsorted(distinct[1:][np.diff(distinct) > STRAY_GAP_DAYS], days, side="right")
-    sizes = np.bincount(group, np.bincount(clock.codes, minlength=len(clock.wall))[known])
-    lengths = np.bincount(group[np.unique(days, return_index=True)[1]])
-    slips = (sizes < limits.UNUSABLE_SHARE * sizes.max()) & (lengths < 7) | (sizes == 1) & (sizes.max() > 2)
-    stray[known] = slips[group]
-    check_span(clock.wall[known][~slips[group]], name)
+    if len(days) and np.ptp(days) > STRAY_GAP_DAYS:
+        distinct = np.unique(days)
+        starts = distinct[1:][np.diff(distinct) > STRAY_GAP_DAYS]
+        group, lengths = np.searchsorted(starts, days, "right"), np.bincount(np.searchsorted(starts, distinct, "right"))
+        sizes = np.bincount(group, np.bincount(clock.codes, minlength=len(stray))[known])
+        stray[known] = (
+            (sizes < limits.UNUSABLE_SHARE * sizes.max()) & (lengths < 7) | (sizes == 1) & (sizes.max() > 2)
+        )[group]
     return stray
-
-
-def check_span(times: np.ndarray, name: str) -> None:
-    first, last = (np.datetime64(time, "D") for time in (times.min(), times.max()))
-    if last - first > np.timedelta64(MAX_SPAN_YEARS * 366, "D"):
-        raise InputError(
-            f"{name}: the times run from {first} to {last}, and the limit is {MAX_SPAN_YEARS} years. Check them."
-        )

@@ -3,19 +3,23 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
 
 @dataclass(frozen=True)
 class Unit:
-    """The canonical value is `(value + shift) * factor`."""
-
     name: str
     spellings: str
     factor: float = 1
     shift: float = 0
 
+    def convert(self, values: np.ndarray) -> np.ndarray:
+        return values if (self.factor, self.shift) == (1, 0) else np.round((values + self.shift) * self.factor, 6)
+
 
 FRACTION = Unit("fraction", "fraction 0-1 ratio", 100)
 KELVIN = Unit("K", "k kelvin", 1, -273.15)
+TEMPERATURES = ("temp", "temp_max", "temp_min", "atemp", "dewpoint")
 WMO = Unit("wmo", "wmo wmocode")
 _TEMPERATURE = (Unit("°C", "c celsius ℃"), Unit("°F", "f fahrenheit ℉", 5 / 9, -32), KELVIN)
 _PERCENT = Unit("%", "% percent pct")
@@ -23,9 +27,7 @@ _INCHES = "in inch inches in/h"
 
 # The first unit of each is the canonical one.
 UNITS: dict[str, tuple[Unit, ...]] = {
-    "temp": _TEMPERATURE,
-    "atemp": _TEMPERATURE,
-    "dewpoint": _TEMPERATURE,
+    **dict.fromkeys(TEMPERATURES, _TEMPERATURE),
     "humidity": (_PERCENT, FRACTION),
     "cloudcover": (_PERCENT, FRACTION, Unit("okta", "okta oktas octas", 12.5)),
     "windspeed": (
@@ -41,11 +43,14 @@ UNITS: dict[str, tuple[Unit, ...]] = {
 
 
 def find_unit(role: str, text: str) -> Unit | None:
-    """The unit that `text` spells.
+    """The unit that `text` spells, which may be a multiple of one, such as `0.1 mm`.
 
     >>> find_unit("temp", "deg F").name, find_unit("temp", "mm")
     ('°F', None)
     """
+    if scaled := re.fullmatch(r"(0[.,]1|1/10|tenths? of an?|tenths? of|tenths?|\d\d)\s*(\D.*)", text.strip()):
+        scale, unit = int(scaled[1]) if scaled[1].isdigit() else 0.1, find_unit(role, scaled[2])
+        return unit and Unit(f"{scale} {unit.name}", "", scale * unit.factor, unit.shift / scale)
     spelling = re.sub(r"degrees?|deg|[\s°º˚_.?\ufffd]|â", "", text.lower())
     return next((unit for unit in UNITS.get(role, ()) if spelling in unit.spellings.split()), None)
 
@@ -60,7 +65,7 @@ def split_unit(role: str, header: str) -> tuple[str, Unit | None]:
     >>> [split_unit("windspeed", header)[1].name for header in ("Wind (m/s)", "Wind, knots", "wind_mph", "windMph")]
     ['m/s', 'knots', 'mph', 'mph']
     """
-    name, *notes = re.split(r"[()\[\],]", header)
+    name, *notes = re.split(r"[()\[\]]|,(?!1\b)", header)
     for note in notes:
         if unit := find_unit(role, note.strip().removeprefix("in ")):
             return name, unit

@@ -1,5 +1,7 @@
 """Localise naive timestamps, across clock changes, and round them to local hours and days."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +11,6 @@ from ...schemas.times import HOUR, localize
 from .dates import Clock
 
 MINUTES_AN_HOUR, MINUTES_A_DAY = 60, 1440
-QUARTER = 900_000_000  # Microseconds.
-MANY_TIMES = 50_000
 
 
 @dataclass(frozen=True)
@@ -24,19 +24,9 @@ class Stamps:
     # For each time: the clock showed it twice, and nothing says which is meant. It stands for the first.
     repeated: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Stamps":
-        return Stamps(self.codes[rows], self.times, self.moved, self.repeated)
-
 
 def place_clock(clock: Clock, zone: str | None, written_in: str | None = None) -> Stamps:
     """Instants in `zone`; without one, the clock as it is. Times that state no offset are `written_in` a zone."""
-    if (
-        zone
-        and clock.offsets is None
-        and len(clock.wall) > MANY_TIMES
-        and (stamps := _place_many(clock, zone, written_in))
-    ):
-        return stamps
     wall = pd.DatetimeIndex(clock.wall)
     nowhere = np.zeros(len(wall), bool)
     offsets = np.full(len(wall), np.nan) if clock.offsets is None else clock.offsets
@@ -57,46 +47,26 @@ def place_clock(clock: Clock, zone: str | None, written_in: str | None = None) -
     return Stamps(clock.codes, pd.DatetimeIndex(instants).tz_localize("UTC").tz_convert(zone), moved, repeated)
 
 
-def _place_many(clock: Clock, zone: str, written_in: str | None) -> Stamps | None:
-    """Clocks change only on a quarter of an hour, and a month has far fewer of those than it has trips."""
-    known = ~np.isnat(clock.wall)
-    quarters = clock.wall.view(np.int64) // QUARTER
-    first, last = quarters.min(where=known, initial=quarters.max()), quarters.max()
-    if not known.any() or last - first >= MANY_TIMES:
-        return None
-    grid = np.arange(first, last + 1) * QUARTER
-    placed = place_clock(Clock(clock.codes, grid.view("datetime64[us]")), zone, written_in)
-    places = np.maximum(quarters - first, 0)
-    instants = clock.wall + (to_numbers(placed.times) - grid).view("timedelta64[us]")[places]
-    return Stamps(
-        clock.codes, from_numbers(instants.view(np.int64), zone), placed.moved[places], placed.repeated[places]
-    )
-
-
-def split_repeated_hour(stamps: Stamps, series: np.ndarray, values: np.ndarray | None = None) -> Stamps:
+def split_repeated_hour(stamps: Stamps, series: np.ndarray, read_values: Callable[[np.ndarray], np.ndarray]) -> Stamps:
     """Where a series has two rows for a time of the repeated autumn hour, the later is an hour after the earlier.
 
-    A file that holds every row twice has two rows there too, so the hours beside it say how many rows make one.
+    `read_values` gives what some rows say. Rows that say the same may be copies, as they are if the hours on both sides
+    have as many.
     """
     rows = np.flatnonzero(stamps.repeated[stamps.codes]) if stamps.repeated.any() else np.zeros(0, int)
     if not len(rows):
         return stamps
     twice = stamps.times[stamps.repeated]
     beside = np.flatnonzero(stamps.times.isin((twice - HOUR).append(twice + 2 * HOUR))[stamps.codes])
-    copies = pd.Series(0, [series[beside], stamps.times[stamps.codes[beside]]]).groupby(level=[0, 1]).size().to_dict()
+    copies = Counter(zip(series[beside], stamps.times[stamps.codes[beside]], strict=True))
     sample = stamps.times[stamps.codes[:: max(1, len(stamps.codes) // 1000)]].dropna()
-    steps = np.sign(np.diff(to_numbers(sample)))
-    rows = rows[::-1] if steps.sum() < 0 else rows
-    later = []
-    table = pd.DataFrame({"series": series[rows], "time": stamps.times[stamps.codes[rows]]})
-    for places in table.groupby(["series", "time"]).indices.values():
-        own, (one, time) = rows[places], table.iloc[places[0]]
-        if len(own) > max(copies.get((one, time - HOUR), 1), copies.get((one, time + 2 * HOUR), 1)):
-            differing = own[:0] if values is None else own[values[own] != values[own[0]]]
-            later.append(differing if len(differing) else own[-1:])
-    if not later:
-        return stamps
-    later = np.concatenate(later)
+    rows = rows[::-1] if np.sign(np.diff(to_numbers(sample))).sum() < 0 else rows  # The newest may come first.
+    table = pd.DataFrame({"series": series[rows], "time": stamps.times[stamps.codes[rows]], "says": read_values(rows)})
+    later: list[int] = []
+    for _, own in table.set_axis(rows).groupby(["series", "time"]):
+        one, time, says = own.iloc[0]
+        usual = min(filter(None, (copies[one, time - HOUR], copies[one, time + 2 * HOUR])), default=1)
+        later += own.index[own["says"] != says].tolist() or own.index[usual:][-1:].tolist()
     codes = stamps.codes.copy()
     codes[later] = len(stamps.times) + np.arange(len(later))
     times = pd.DatetimeIndex(stamps.times.append(stamps.times[stamps.codes[later]] + HOUR))
@@ -136,3 +106,12 @@ def measure_step(times: pd.DatetimeIndex) -> int:
     distinct, counts = np.unique(gaps[gaps > 0], return_counts=True)
     step = int(distinct[counts.argmax()]) if len(distinct) else 0
     return MINUTES_A_DAY if abs(step - MINUTES_A_DAY) <= MINUTES_AN_HOUR else step
+
+
+def is_on_grid(times: pd.DatetimeIndex) -> bool:
+    """Whether the times are those of readings, which come at round or evenly spaced minutes, unlike those of trips."""
+    minutes = np.round(to_numbers(times.dropna().unique().sort_values()) / 60e6)
+    gaps = np.diff(minutes, append=minutes[-1:] + 1)
+    return bool(
+        (minutes % 5 == 0).mean() >= 0.8 or (gaps == max(np.median(gaps), 30)).mean() > 0.5 or (gaps == 1).all()
+    )

@@ -9,10 +9,9 @@ from ...schemas.columns import WEATHER
 from ...schemas.errors import InputError
 from ...schemas.records import Span
 from ...schemas.settings import InputSettings
-from ...schemas.times import convert_times
+from ...schemas.times import align, convert_times, steps
 from ..files.frames import InputFile
-from .files import Readings, read_weather
-from .future import read_future
+from .files import Readings, read_future, read_weather
 from .sites import stack_weather, with_site, without_needless_site
 from .unit_check import check_same_units
 
@@ -31,6 +30,7 @@ def gather_weather(
     span: Span,
     settings: InputSettings,
     day_first: bool | None,
+    stations: pd.DataFrame,
     *,
     kept: pd.DataFrame | None = None,
     files: Sequence[InputFile] = (),
@@ -51,10 +51,12 @@ def gather_weather(
         kept = kept.drop_duplicates([name for name in ("datetime", "site") if name in kept])
         own = replace(own, weather=overlay_weather(kept, own.weather))
     if files:
-        own = _lay_over(own, read_weather(files, settings, span.daily), ", ".join(file.name for file in files))
+        given = _average_other_sites(read_weather(files, settings, span.daily), stations)
+        own = _lay_over(own, given, ", ".join(file.name for file in files))
     if fetched is not None and not fetched.empty:
         calendar = own.weather.drop(columns=list(WEATHER), errors="ignore")
         own = replace(own, weather=overlay_weather(calendar, fetched), ledger=own.ledger[:0])
+    own = replace(own, weather=_fill_listed_inputs(own.weather, span, settings.inputs))
     if future is None:
         return GatheredWeather(own, own, None)
     given = read_future(future, settings, span.daily)
@@ -77,10 +79,40 @@ def overlay_weather(base: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
     return without_needless_site(stack_weather([with_site(base), with_site(newer)]))
 
 
+def _average_other_sites(readings: Readings, stations: pd.DataFrame) -> Readings:
+    """Weather stations that are none of the history's stations stand for the whole system, by their mean."""
+    weather = readings.weather
+    if "site" not in weather or weather["site"].cat.categories.isin(stations["station"]).any():
+        return readings
+    mean = weather.drop(columns="site").groupby("datetime", as_index=False).mean()
+    rounded = mean.assign(weather=mean["weather"].round()) if "weather" in mean else mean
+    return replace(readings, weather=rounded, ledger=readings.ledger[:0])
+
+
+def _fill_listed_inputs(weather: pd.DataFrame, span: Span, inputs: Sequence[str]) -> pd.DataFrame:
+    """An input that is never 0, and is known on few steps, lists its days, as one of festivals does. It is 0 elsewhere."""
+    times = steps(align(span.start, span.zone), align(span.end, span.zone), span.daily)
+    known = {
+        name: weather.loc[weather[name].notna(), ["datetime", name]]
+        for name in inputs
+        if name in weather and name not in WEATHER
+    }
+    listed = [name for name, rows in known.items() if rows[name].all() and times.isin(rows["datetime"]).mean() < 0.5]
+    return (
+        overlay_weather(pd.DataFrame({"datetime": times} | dict.fromkeys(listed, 0.0)), weather) if listed else weather
+    )
+
+
 def _lay_over(base: Readings, newer: Readings, name: str) -> Readings:
     check_same_units(base.weather, newer.weather, name)
     ledger, quarantine = (
         pd.concat([old, new], ignore_index=True) if len(old) and len(new) else new if len(new) else old
         for old, new in ((base.ledger, newer.ledger), (base.quarantine, newer.quarantine))
     )
-    return Readings(overlay_weather(base.weather, newer.weather), ledger, quarantine, base.notes + newer.notes)
+    return Readings(
+        overlay_weather(base.weather, newer.weather),
+        ledger,
+        quarantine,
+        base.notes + newer.notes,
+        base.cautions + newer.cautions,
+    )

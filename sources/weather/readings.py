@@ -1,20 +1,21 @@
-"""One column of weather, of the calendar or of the user's own, as floats in the canonical unit."""
+"""The columns of weather, of the calendar and of the user's own, as floats in the canonical units."""
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
-from ...schemas.columns import WEATHER
 from ...schemas.errors import InputError
 from ...schemas.settings import InputSettings
-from ..files.sheets import Sheet
-from ..layouts.names import LAYOUTS, simplify
+from ..layouts.roles import READINGS
 from ..parsing import words
-from ..parsing.cells import Numbers, factorize, is_absent, is_numeric, read_numbers
-from ..parsing.units import FRACTION, KELVIN, UNITS, WMO, Unit, find_unit, split_unit
+from ..parsing.cells import Numbers, add_numbers, factorize, is_absent, is_numeric, read_numbers
+from ..parsing.rows import Rows
+from ..parsing.units import UNITS, WMO, Unit, find_unit, split_unit
+from .unit_systems import choose_units
 
 WORDS = {
     "weather": words.classify_weather,
@@ -23,62 +24,120 @@ WORDS = {
     "workingday": words.read_workdays,
 }
 CODES = {"weather": (1, 2, 3, 4), "season": (1, 2, 3, 4), "holiday": (0, 1), "workingday": (0, 1)}
-THOUSANDS = ("visibility", "solar")  # No other reading reaches 1,000, so in the others any mark is a decimal one.
 STRAY_CODE_SHARE = 0.01  # More codes than this outside the known ones are another coding, not slips.
 UNKNOWN_WORD_SHARE = 0.2
 FEWEST_FOR_HOLIDAYS = 24 * 10  # Rows. No run of public holidays is so long.
-KELVIN_FROM = 150
-HOTTEST_AIR = {"temp": 50, "atemp": 60, "dewpoint": 35}  # °C that is passed for a few hours at the most.
+SAMPLE_ROWS = 20_000  # That decide the units.
 
 
 @dataclass(frozen=True)
 class Reading:
-    numbers: Numbers | None  # None if the column is left out.
-    note: str = ""
+    role: str
+    numbers: Numbers
     named_days: bool = False  # A holiday's name may stand on the day's first row alone.
 
 
-def read_reading(sheet: Sheet, role: str, name: str, settings: InputSettings, kept: np.ndarray) -> Reading:
-    """Only the `kept` rows decide the unit and the coding, but the numbers are those of all rows."""
-    suffix, unit = _find_stated_unit(sheet, role, name, settings)
-    mark = None if role in WEATHER and role not in THOUSANDS else sheet.decimal_mark
-    numbers = read_numbers(sheet.column(name), mark, suffix=suffix)
-    worded = role in WORDS or role not in WEATHER
-    named_days = False
-    if worded and (numbers.unread & kept).any():
-        named_days = role == "holiday" and bool(np.isnan(numbers.values[kept]).mean() > 0.5)
-        numbers = _read_words(sheet, role, name, numbers, kept)
-    known = numbers.values[kept & ~np.isnan(numbers.values)]
-    unread = int((numbers.unread & kept).sum())
-    if unread > UNKNOWN_WORD_SHARE * (unread + len(known)):
-        texts = factorize(sheet.column(name).filter(numbers.unread & kept))[1]
-        odd = texts[~is_absent(texts)]
-        if len(odd) and role not in WORDS and role not in WEATHER:
-            raise InputError(
-                f"{sheet.name}, column `{name}`: an input must hold numbers, or yes and no, but this one holds "
-                f"'{odd.iloc[0]}'. Write it as 0 and 1, or leave --input {role} out."
+def list_readings(rows: Rows, settings: InputSettings) -> list[str]:
+    return [role for role in dict.fromkeys((*READINGS, *settings.inputs)) if role in rows.roles]
+
+
+def read_readings(rows: Rows, settings: InputSettings, kept: np.ndarray) -> Iterator[Reading]:
+    """One column at a time. Only the `kept` rows decide units and codings, but the numbers are those of all rows."""
+    roles, some = list_readings(rows, settings), np.flatnonzero(kept)[:: 1 + int(kept.sum()) // SAMPLE_ROWS]
+    stated = {role: _find_stated_unit(rows, role, settings) for role in roles}
+    sampled = {role: _read_cells(rows, role, stated[role][0], some).values for role in roles if role in UNITS}
+    samples = {role: values[~np.isnan(values)] for role, values in sampled.items() if not np.isnan(values).all()}
+    units = choose_units(rows, samples, {role: unit for role, (_, unit) in stated.items() if unit})
+    readings = (_read_reading(rows, role, stated[role][0], units.get(role), kept) for role in roles)
+    if "temp_max" in samples and "temp_min" in samples:  # Their mean stands in where there is no temperature.
+        by_role = {reading.role: reading for reading in readings if reading}
+        mean = np.mean([by_role.pop(role).numbers.values for role in ("temp_max", "temp_min")], axis=0)
+        own = by_role["temp"].numbers if "temp" in by_role else Numbers(mean, kept & False)
+        readings = (
+            by_role
+            | {
+                "temp": Reading(
+                    "temp", Numbers(np.where(np.isnan(own.values), mean, own.values), own.unread & np.isnan(mean))
+                )
+            }
+        ).values()
+    yield from (reading for reading in readings if reading and reading.role not in ("temp_max", "temp_min"))
+
+
+def _read_cells(rows: Rows, role: str, suffix: str, some: np.ndarray | None = None) -> Numbers:
+    """The role's numbers in the file's own unit, once its layout's codes for missing, trace and dry are resolved."""
+    layout, parts = rows.roles.layout, []
+    for name in rows.roles.columns[role][0]:
+        column = rows.sheet.column(name) if some is None else rows.sheet.column(name).take(some)
+        if role in UNITS and (layout.missing or layout.trace or layout.cell or role in layout.blank_is_zero):
+            codes, texts = factorize(column)
+            dry = ((texts == "") & (role in layout.blank_is_zero)) | (
+                texts.isin(layout.trace) & (role == "precipitation")
             )
-        if len(odd) and (role in WORDS or unread > len(known)) and len(odd) > (role not in WORDS):
-            return Reading(None, f"`{name}` is left out: values such as '{odd.iloc[0]}' are not understood")
-    if not len(known):
-        return Reading(None, f"`{name}` is left out: it holds no values")
-    if named_days and len(known) > FEWEST_FOR_HOLIDAYS and known.mean() > 0.9:
-        return Reading(None, f"`{name}` is left out: it would make nearly every day a holiday")
-    if role in CODES:
-        return _check_codes(role, name, numbers, known, unit, named_days)
-    return _convert(sheet, role, name, numbers, known, unit)
+            texts = texts.str.extract(layout.cell)[0].fillna("") if layout.cell else texts
+            missing = texts.isin(layout.missing) | texts.str.removesuffix(".0").isin(layout.missing)
+            column = pa.chunked_array([pa.array(texts.mask(missing, "").mask(dry, "0")).take(codes)])
+        parts.append(read_numbers(column, None if role in UNITS else rows.sheet.decimal_mark, suffix=suffix))
+    return add_numbers(parts)
 
 
-def _find_stated_unit(sheet: Sheet, role: str, name: str, settings: InputSettings) -> tuple[str, Unit | None]:
+def _read_reading(rows: Rows, role: str, suffix: str, unit: Unit | None, kept: np.ndarray) -> Reading | None:
+    sheet, name, numbers = rows.sheet, rows.roles[role], _read_cells(rows, role, suffix)
+    is_input, named_days, problem = role not in READINGS, False, None
+    if (role in WORDS or is_input) and (numbers.unread & kept).any():
+        named_days = role == "holiday" and bool(np.isnan(numbers.values[kept]).mean() > 0.5)
+        numbers = _read_words(rows, role, numbers, kept)
+    known, unread = numbers.values[kept & ~np.isnan(numbers.values)], int((numbers.unread & kept).sum())
+    strays = known[~np.isin(known, CODES[role])] if role in CODES else known[:0]
+    odd = (
+        factorize(sheet.column(name).filter(numbers.unread & kept))[1]
+        if unread > UNKNOWN_WORD_SHARE * (unread + len(known))
+        else None
+    )
+    odd = [] if odd is None else odd[~is_absent(odd)].tolist()
+    if odd and is_input:
+        raise InputError(
+            f"{sheet.name}, column `{name}`: an input must hold numbers, or yes and no, but this one holds "
+            f"'{odd[0]}'. Write it as 0 and 1, or leave --input {role} out."
+        )
+    if odd and (role in WORDS or (unread > len(known) and len(odd) > 1)):
+        problem = f"values such as '{odd[0]}' are not understood"
+    elif not len(known):
+        problem = "it holds no values"
+    elif named_days and len(known) > FEWEST_FOR_HOLIDAYS and known.mean() > 0.9:
+        problem = "it would make nearly every day a holiday"
+    elif unit == WMO:
+        rows.notes.append(f"`{name}`: WMO codes to 1-4")
+        return Reading(role, Numbers(words.classify_wmo(numbers.values), numbers.unread))
+    elif len(strays) > max(1, STRAY_CODE_SHARE * len(known)) or (
+        role == "weather" and "code" in name.lower() and not split_unit(role, name)[1]
+    ):
+        problem = (
+            f"its codes are not {CODES[role][0]} to {CODES[role][-1]}"
+            + f"; if they are WMO codes, add --unit '{name}=wmo'" * (role == "weather")
+        )
+    if problem:
+        (rows.cautions if len(known) or odd else rows.notes).append(f"`{name}` is left out: {problem}")
+        return None
+    if len(strays) and role != "weather":  # Repair accounts for an impossible weather class.
+        numbers = Numbers(
+            np.where(stray := np.isin(numbers.values, strays), np.nan, numbers.values), numbers.unread | stray
+        )
+    if unit and unit != UNITS[role][0]:
+        rows.notes.append(f"`{name}`: converted from {unit.name} to {UNITS[role][0].name}")
+        numbers = Numbers(unit.convert(numbers.values), numbers.unread)
+    return Reading(role, numbers, named_days)
+
+
+def _find_stated_unit(rows: Rows, role: str, settings: InputSettings) -> tuple[str, Unit | None]:
     """The unit that follows each number, if any; and the unit of the cells, the header or the settings."""
-    file = sheet.name.split("/")[0]
-    keys = (f"{file}:{name}", f"{file}:{role}", name, role)
-    key = next((key for key in keys if key in settings.units), None)
+    name, scopes = rows.roles[role], (f"{rows.sheet.name.split('/')[0]}:", f"{rows.kind}:", "")
+    key = next((key for scope in scopes for key in (scope + name, scope + role) if key in settings.units), None)
     given = find_unit(role, settings.units[key]) if key else None
     if key and not given:
         known = ", ".join(unit.name for unit in UNITS.get(role, ())) or "none, since it is used as given"
         raise InputError(f"--unit {key}={settings.units[key]}: not a unit of {role}. Its units are: {known}.")
-    cells = sheet.peek(name)
+    cells = rows.sheet.peek(name)
     endings = Counter(found[1] for cell in cells if (found := re.fullmatch(r"[-+−]?[\d.,]+\s*(\D+)", cell)))
     for suffix, count in endings.most_common(1):
         if count * 2 > len(cells) and (unit := find_unit(role, suffix)):
@@ -86,8 +145,8 @@ def _find_stated_unit(sheet: Sheet, role: str, name: str, settings: InputSetting
     return "", split_unit(role, name)[1] or given
 
 
-def _read_words(sheet: Sheet, role: str, name: str, numbers: Numbers, kept: np.ndarray) -> Numbers:
-    column = sheet.column(name)
+def _read_words(rows: Rows, role: str, numbers: Numbers, kept: np.ndarray) -> Numbers:
+    column = rows.sheet.column(rows.roles[role])
     if is_numeric(column):
         return numbers
     mostly_numbers = np.isnan(numbers.values[kept]).mean() < 0.5
@@ -97,50 +156,3 @@ def _read_words(sheet: Sheet, role: str, name: str, numbers: Numbers, kept: np.n
         meanings = np.where(is_absent(texts), np.nan, meanings)
     values = np.where(np.isnan(numbers.values), meanings[codes], numbers.values)
     return Numbers(values, numbers.unread & np.isnan(values))
-
-
-def _check_codes(
-    role: str, name: str, numbers: Numbers, known: np.ndarray, unit: Unit | None, named_days: bool
-) -> Reading:
-    if unit == WMO:
-        return Reading(Numbers(words.classify_wmo(numbers.values), numbers.unread), f"`{name}`: WMO codes to 1-4")
-    strays = known[~np.isin(known, CODES[role])]
-    coded_otherwise = role == "weather" and unit is None and "code" in name.lower()
-    if coded_otherwise or len(strays) > max(1, STRAY_CODE_SHARE * len(known)):
-        mend = f"; if they are WMO codes, add --unit '{name}=wmo'" if role == "weather" else ""
-        return Reading(None, f"`{name}` is left out: its codes are not {CODES[role][0]} to {CODES[role][-1]}{mend}")
-    if len(strays) and role != "weather":  # Repair accounts for an impossible weather class.
-        odd = np.isin(numbers.values, strays)
-        numbers = Numbers(np.where(odd, np.nan, numbers.values), numbers.unread | odd)
-    return Reading(numbers, named_days=named_days)
-
-
-def _convert(sheet: Sheet, role: str, name: str, numbers: Numbers, known: np.ndarray, unit: Unit | None) -> Reading:
-    if role not in UNITS:
-        return Reading(numbers)
-    some = known[:: max(1, len(known) // 100_000)]
-    unit = unit or _infer_unit(sheet, role, some)
-    if unit is None and role in HOTTEST_AIR and (some > HOTTEST_AIR[role]).mean() > 0.1:
-        hot = some[some > HOTTEST_AIR[role]]
-        if len(pd.unique(hot)) > 1 and np.median(hot) < 135:  # One value, or a huge one, marks missing readings.
-            raise InputError(
-                f"{sheet.name}, column `{name}`: values such as {np.median(hot):g} are too high for °C, and no unit "
-                f"is stated.\nIf they are °F, add --unit '{name}=F', or --unit '{sheet.name.split('/')[0]}:{name}=F' "
-                "for this file alone."
-            )
-    if unit is None or unit == UNITS[role][0]:
-        return Reading(numbers)
-    values = np.round((numbers.values + unit.shift) * unit.factor, 6)
-    return Reading(Numbers(values, numbers.unread), f"`{name}`: converted from {unit.name} to {UNITS[role][0].name}")
-
-
-def _infer_unit(sheet: Sheet, role: str, values: np.ndarray) -> Unit | None:
-    """Only what the values leave in no doubt."""
-    within_one = np.quantile(np.abs(values), 0.98) <= 1
-    headers = set(map(simplify, sheet.header))
-    for layout in LAYOUTS:
-        if within_one and role in layout.scales and layout.headers <= headers:
-            return Unit(f"the scale of {layout.name}", "", layout.scales[role])
-    if FRACTION in UNITS[role] and within_one and (values % 1).any():
-        return FRACTION
-    return KELVIN if KELVIN in UNITS[role] and KELVIN_FROM < np.median(values) < 350 else None

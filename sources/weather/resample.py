@@ -7,6 +7,7 @@ import pandas as pd
 
 from ...schemas.columns import CALENDAR, WEATHER
 from ...schemas.times import DAY, HOUR, steps
+from ..layouts.catalogue import Layout
 from ..parsing.zones import (
     MINUTES_A_DAY,
     MINUTES_AN_HOUR,
@@ -31,16 +32,23 @@ def choose_steps(times: pd.DatetimeIndex, step: int, daily: bool) -> pd.Datetime
     return floor_hours(times + pd.Timedelta(minutes=29) if step >= MINUTES_AN_HOUR else times)
 
 
-def resample(table: pd.DataFrame, daily: bool) -> pd.DataFrame:
+def resample(table: pd.DataFrame, daily: bool, layout: Layout | None = None) -> pd.DataFrame:
     """`table` has one row for each time and site, sorted by time, and so has the result."""
     codes, times = rank_times(table["datetime"])
     step = measure_step(times)
     if step >= MINUTES_A_DAY:
         days = _gather(table, codes, times, floor_days(times), add=False)
         return days if daily else _by_site(days, _spread_days)
+    if layout and layout.running_totals:
+        step = max(step, MINUTES_AN_HOUR)
     hours = _gather(table, codes, times, choose_steps(times, step, False), add=0 < step < MINUTES_AN_HOUR)
     if step > MINUTES_AN_HOUR * 1.5:
         hours = _by_site(hours, lambda site: _fill_hours(site, round(step / MINUTES_AN_HOUR)))
+    if layout and layout.totals_stamped == "end" and (amounts := list(table.columns.intersection(AMOUNTS))):
+        back = pd.Timedelta(minutes=min(step, (step + MINUTES_AN_HOUR) / 2) or MINUTES_AN_HOUR)
+        moved = table[[*KEY, *amounts]].assign(datetime=table["datetime"] - back)
+        moved = resample(moved, False, layout.model_copy(update={"totals_stamped": "start"}))
+        hours = hours.drop(columns=amounts).merge(moved, how="left")[hours.columns]
     return _gather_days(hours, partial_too=step == 0) if daily else hours
 
 

@@ -15,7 +15,7 @@ from ..layouts.roles import READINGS
 from ..parsing.cells import read_texts
 from ..parsing.rows import Rows
 from ..parsing.zones import MINUTES_A_DAY, Stamps, floor_days, measure_step, rank_times
-from .readings import read_reading
+from .readings import read_readings
 from .resample import KEY, choose_steps
 
 UNREADABLE = "unreadable"
@@ -25,10 +25,6 @@ UNREADABLE = "unreadable"
 class SheetWeather:
     table: pd.DataFrame  # At the sheet's own step.
     ledger: pd.DataFrame  # The cells that held no number.
-
-
-def list_readings(rows: Rows, settings: InputSettings) -> list[str]:
-    return [role for role in dict.fromkeys((*READINGS, *settings.inputs)) if role in rows.roles]
 
 
 def read_sheet_weather(rows: Rows, stamps: Stamps, settings: InputSettings, kept: np.ndarray) -> SheetWeather:
@@ -45,12 +41,8 @@ def read_sheet_weather(rows: Rows, stamps: Stamps, settings: InputSettings, kept
     shared: dict[str, np.ndarray] = {}
     own: dict[str, np.ndarray] = {}
     ledger = [make_ledger(times[:0], [], "", [])]
-    for role in list_readings(rows, settings):
-        reading = read_reading(rows.sheet, role, rows.roles[role], settings, kept)
-        rows.notes.extend([reading.note] if reading.note else [])
-        if reading.numbers is None:
-            continue
-        values = reading.numbers.values[chosen]
+    for reading in read_readings(rows, settings, kept):
+        role, values = reading.role, reading.numbers.values[chosen]
         by_time = _scatter(when, values, len(times))
         if reading.named_days:
             shared[role] = pd.Series(by_time).groupby(floor_days(times)).transform("max").to_numpy()

@@ -1,5 +1,6 @@
 """Find the time zone of a weather file. If it states none, the warmest hour of the day is the evidence."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,67 +8,68 @@ import pandas as pd
 
 from ...schemas.errors import InputError
 from ...schemas.settings import InputSettings
-from ..layouts.names import STANDARD_TIME
 from ..parsing.cells import read_numbers
 from ..parsing.rows import Rows, choose_zone
 from ..parsing.zones import MINUTES_A_DAY, Stamps, measure_step, place_clock
 
+STANDARD_TIME = re.compile(r"mean time|standard time|normal ?(tid|zeit)|\blst\b", re.IGNORECASE)  # No summer time.
 WARMEST_HOUR = 15.0  # Of the daily wave, in standard time. Coasts peak an hour earlier, a zone's west an hour later.
 PLAUSIBLE_HOURS = 2.5
 FAR_OFF_HOURS = 4
 FEWEST_DAYS = 3
+MEND = "the settings `timezone` and `weather_timezone` (--weather-timezone) name the zones"
 STEADY_SHARE = 0.6  # Of the days' waves that is left in their sum. Less, and fronts hide the sun, as in a polar night.
 
 
 def place_weather(rows: Rows, settings: InputSettings) -> Stamps:
     """The times of a weather file, in the system's zone."""
-    clock, zone, notes = rows.clock, settings.timezone, rows.notes
-    known = ~np.isnat(clock.wall)
+    clock, zone, usual = rows.clock, settings.timezone, rows.roles.layout.zone
     if measure_step(pd.DatetimeIndex(clock.wall)) >= MINUTES_A_DAY:
         return place_clock(replace(clock, offsets=None), zone)
-    stated = clock.offsets is not None
-    if zone is None:
-        if choose_zone(clock, settings) == "UTC" or (settings.weather_timezone and not stated):
-            raise InputError(
-                f"{rows.sheet.name}: its times are in {'UTC' if stated else settings.weather_timezone}, and the zone "
-                "of the counts is not known.\nName it, as in --timezone America/New_York."
-            )
-        warn_if_off(rows, "add --timezone and --weather-timezone (the setting `weather_timezone`)")
-        return place_clock(clock, None)
-    if stated or settings.weather_timezone:
-        return place_clock(clock, zone, settings.weather_timezone)
+    title = " ".join([rows.roles["datetime"] if "datetime" in rows.roles else "", *map(" ".join, rows.sheet.preamble)])
+    written_in = settings.weather_timezone if rows.kind == "weather" else None
+    if clock.offsets is not None:
+        written_in = "UTC" if choose_zone(clock, settings) == "UTC" else None
+    elif not written_in:
+        written_in = (
+            "standard time" if usual == "standard" or STANDARD_TIME.search(title) else "UTC" if usual == "UTC" else None
+        )
+    if zone is None and written_in:
+        raise InputError(
+            f"{rows.sheet.name}: its times are in {written_in}, and the zone of the counts is not known.\n"
+            "Name it, as in --timezone America/New_York."
+        )
+    if clock.offsets is not None or (written_in and written_in != "standard time"):
+        return place_clock(clock, zone, written_in)
 
-    sample = pd.DatetimeIndex(clock.wall[known][:: max(1, known.sum() // 200)]).tz_localize("UTC").tz_convert(zone)
-    east = np.array([(time.utcoffset() or pd.Timedelta(0)).total_seconds() for time in sample])
-    summer = np.array([(time.dst() or pd.Timedelta(0)).total_seconds() for time in sample])
-    if STANDARD_TIME.search(rows.roles.columns.get("datetime", "")):
-        notes.append(f"times are read as the standard time of {zone}, with no summer time, as the header says")
-        return place_clock(replace(clock, offsets=np.full(len(known), (east - summer)[-1])), zone)
-    warmest, expected = find_warmest_hour(rows), WARMEST_HOUR + summer.mean() / 3600
+    sample = (
+        pd.DatetimeIndex(clock.wall[:: 1 + len(clock.wall) // 200])
+        .dropna()
+        .tz_localize("UTC")
+        .tz_convert(zone or "UTC")
+    )
+    east, summer = (
+        np.array([part(time).total_seconds() for time in sample])
+        for part in (pd.Timestamp.utcoffset, lambda time: time.dst() or pd.Timedelta(0))
+    )
+    if written_in:
+        rows.notes.append(f"times are read as the standard time of {zone}, with no summer time")
+        return place_clock(replace(clock, offsets=np.full(len(clock.wall), (east - summer)[-1])), zone)
+    in_utc, warmest = usual == "usually UTC" and zone is not None, _find_warmest_hour(rows)
     if warmest is not None:
-        local = warmest + east.mean() / 3600
-        if _apart(warmest, expected) > PLAUSIBLE_HOURS >= _apart(local, expected) + 0.5:
-            notes.append(
-                f"no zone is stated, and the warmest hour is {_show(warmest)}, which is {_show(local)} in {zone} if "
-                "the times are UTC; so they are read as UTC. To overrule this, set `weather_timezone` "
-                "(--weather-timezone)"
+        off = [_apart(warmest + shift, WARMEST_HOUR + summer.mean() / 3600) for shift in (0, east.mean() / 3600)]
+        if off[in_utc] > PLAUSIBLE_HOURS >= off[not in_utc] + 0.5 and rows.kind == "weather":
+            in_utc = not in_utc
+        elif off[in_utc] >= FAR_OFF_HOURS:
+            rows.cautions.append(
+                f"the warmest hour is {round(warmest) % 24:02}:00, so the times seem to be hours off; {MEND}"
             )
-            return place_clock(clock, zone, "UTC")
-    mend = "name its zone with --weather-timezone (the setting `weather_timezone`)"
-    if not warn_if_off(rows, mend):
-        notes.append(f"no zone is stated, so times are read as {zone}; if they are not, {mend}")
-    return place_clock(clock, zone)
+    if zone and rows.kind == "weather":
+        rows.notes.append(f"no zone is stated, so times are read as {'UTC' if in_utc else zone}; {MEND}")
+    return place_clock(clock, zone, "UTC" if in_utc else None)
 
 
-def warn_if_off(rows: Rows, mend: str) -> bool:
-    warmest = None if rows.clock.offsets is not None else find_warmest_hour(rows)
-    if warmest is None or _apart(warmest, WARMEST_HOUR) < FAR_OFF_HOURS:
-        return False
-    rows.notes.append(f"the warmest hour is {_show(warmest)}, so the times seem to be hours off local time: {mend}")
-    return True
-
-
-def find_warmest_hour(rows: Rows) -> float | None:
+def _find_warmest_hour(rows: Rows) -> float | None:
     """When the daily wave of the temperature peaks on the file's clock, if there is a clear one."""
     role = next((role for role in ("temp", "atemp") if role in rows.roles), None)
     if role is None:
@@ -88,7 +90,3 @@ def find_warmest_hour(rows: Rows) -> float | None:
 
 def _apart(hour: float, other: float) -> float:
     return abs((hour - other + 12) % 24 - 12)
-
-
-def _show(hour: float) -> str:
-    return f"{round(hour) % 24:02}:00"

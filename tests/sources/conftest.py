@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 from bikecast.schemas import tables
 from bikecast.schemas.settings import InputSettings
-from bikecast.sources.counts.history import combine_files
-from bikecast.sources.counts.per_file import SCHEMAS, FileContents, FileFacts, read_file
+from bikecast.schemas.sheets import SHEET_SCHEMAS
+from bikecast.sources.counts.history import read_history
+from bikecast.sources.counts.per_file import FileContents, FileFacts, read_file
 
 
 @pytest.fixture(scope="session")
@@ -31,11 +32,12 @@ def write(tmp_path_factory):
 def read(write):
     """A History from paths or contents. With `stored`, each part goes through Parquet and every table is validated."""
 
-    def read(*files, stored=False, **options):
+    def read(*files, stored=False, stations=None, **options):
         settings = InputSettings(**options)
         paths = [file if hasattr(file, "suffix") else write(file, f"{'abcd'[at]}.csv") for at, file in enumerate(files)]
-        parts = [read_file(path, settings) for path in paths]
-        history = combine_files([store(part) for part in parts] if stored else parts, settings)
+        keep = store if stored else lambda contents: contents
+        listed = None if stations is None else write(stations, "stations.csv")
+        history = read_history(paths, settings, lambda some, how: [keep(read_file(path, how)) for path in some], listed)
         for name in ("counts", "weather", "stations", "ledger", "quarantine") if stored else ():
             getattr(tables, name.title()).validate(getattr(history, name))
         return history
@@ -46,4 +48,4 @@ def read(write):
 def store(part):
     frames = {name: pd.read_parquet(io.BytesIO(table.to_parquet())) for name, table in part.tables.items()}
     facts = FileFacts.model_validate_json(part.facts.model_dump_json())
-    return FileContents({name: SCHEMAS[name].validate(frame) for name, frame in frames.items()}, facts)
+    return FileContents({name: SHEET_SCHEMAS[name].validate(frame) for name, frame in frames.items()}, facts)

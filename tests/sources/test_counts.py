@@ -29,7 +29,7 @@ def account(history):
 def test_file_that_ends_later_wins_then_the_later_name(read):
     history = read(table("2024-01-02", count=2), table(count=1), stored=True)
     assert counts(history) == [1] * 24 + [2] * 48
-    assert any("disagree on 24 counts; a.csv wins" in note for note in history.notes)
+    assert any("disagree on 24 counts; a.csv wins" in note for note in history.cautions)
     assert account(history) == [96, 72, 24, 0]
     assert set(counts(read(table(count=1), table(count=2)))) == {2}
 
@@ -84,9 +84,9 @@ def test_long_outage_is_no_misreading(read):
 @pytest.mark.parametrize(
     ("columns", "options", "message"),
     [
-        ({"temp": 1.5, "casual": 1, "registered": 2}, {}, "no `count` column.*columns are: datetime, temp, casual"),
-        ({"station": "a", "in": 1, "out": 2, "both_all": 3}, {}, "--column 'count=both_all'"),
-        ({"temp": 1.5, "a": 1, "b": 2}, {}, r"--column 'count=\*'"),
+        ({"temp": 1.5, "casual": 1, "registered": 2}, {}, "no `count` column"),
+        ({"station": "a", "in": 1, "out": 2, "both_all": 3}, {}, "--column count=both_all"),
+        ({"temp": 1.5, "a": 1, "b": 2}, {}, r"--column 'count=a\|b'"),
         ({"a": EAST, "b": WEST, "Total": 99}, {}, "`Total` looks like a total"),
         ({"Bridge": EAST + WEST, "Bridge east": EAST}, {}, "`Bridge` looks like a total"),
         ({"count": 1}, {"columns": {"count": "rides"}}, "no column `rides`"),
@@ -170,7 +170,7 @@ def test_closed_hours_keep_their_count(read):
 @pytest.mark.parametrize("way", ["local", "newest first", "twice", "offsets", "utc"])
 def test_clock_change(read, day, hours, freq, way):
     instants = pd.date_range(pd.Timestamp(day) - pd.Timedelta(days=1), periods=288, freq=freq, tz=NEW_YORK)
-    truth = pd.DataFrame({"datetime": instants, "count": np.arange(288)})
+    truth = pd.DataFrame({"datetime": instants, "count": np.arange(288) % 50})
     local = truth.assign(datetime=instants.tz_localize(None))
     ways = {"local": local, "newest first": local[::-1], "twice": pd.concat([local, local]), "offsets": truth}
     found = read(ways.get(way, truth.assign(datetime=instants.tz_convert("UTC"))), timezone=NEW_YORK).counts

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from bikecast.schemas.errors import InputError
 from bikecast.schemas.settings import InputSettings
-from bikecast.sources.counts.history import combine_files
+from bikecast.sources.counts.history import read_history
 from bikecast.sources.counts.per_file import read_file
 from bikecast.sources.files.find import find_files
 from bikecast.sources.weather.files import read_weather
@@ -27,7 +27,7 @@ TOTALS = {
 
 def read_all(path, **options):
     settings = InputSettings(**options)
-    return combine_files([read_file(file, settings) for file in find_files([path])], settings)
+    return read_history(find_files([path]), settings, lambda some, how: [read_file(file, how) for file in some])
 
 
 @pytest.mark.parametrize("zoned", [True, pytest.param(False, marks=pytest.mark.acceptance)])
@@ -50,7 +50,8 @@ def test_unlabelled_utc_rain_falls_on_the_right_hours(public_data):
     weather = read_weather([path], InputSettings(timezone=NEW_YORK), False).weather
     source = pd.read_csv(path).dropna(subset="time")
     assert (weather["datetime"] == pd.to_datetime(source["time"], utc=True).array).all()
-    np.testing.assert_array_equal(weather["precipitation"], source["precipitation (mm)"])
+    # Open-Meteo stamps rain with the end of its hour.
+    np.testing.assert_array_equal(weather["precipitation"], source["precipitation (mm)"].shift(-1))
 
 
 @pytest.mark.acceptance

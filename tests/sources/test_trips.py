@@ -48,7 +48,7 @@ def test_every_trip_counts_once_however_files_share_them(read, shares):
 
 
 def test_alike_rows_without_an_id_are_several_trips(read):
-    trips = pd.concat([log().drop(columns="ride_id")] * 2)
+    trips = pd.concat([log(), log()[:40]]).drop(columns="ride_id")
     assert total(read(trips)) == total(read(trips, trips)) == len(trips)
     assert total(read(pd.concat([log(), log()]))) == len(log())
 
@@ -65,7 +65,7 @@ def test_quiet_hour_is_zero_and_missing_month_unknown(read):
     by_time = history.counts.groupby("datetime")["count"].sum()
     assert by_time["2024-01-10 03:00"] == 0
     assert by_time.index.month.value_counts().to_dict() == {1: 744, 3: 744}
-    assert any("2024-02-01 to 2024-02-29" in note for note in history.notes)
+    assert any("2024-02-01 to 2024-02-29" in note for note in history.cautions)
     assert set(read(pd.concat([january, log("2024-03-01", "2024-04-01")])).counts["datetime"].dt.month) == {1, 3}
 
 

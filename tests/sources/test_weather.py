@@ -7,8 +7,7 @@ from bikecast.schemas import tables
 from bikecast.schemas.errors import InputError
 from bikecast.schemas.settings import InputSettings
 from bikecast.sources.study_table import read_plain
-from bikecast.sources.weather.files import read_weather
-from bikecast.sources.weather.future import read_future
+from bikecast.sources.weather.files import read_future, read_weather
 from bikecast.sources.weather.layers import overlay_weather
 from bikecast.sources.weather.unit_check import check_same_units
 
@@ -57,7 +56,7 @@ def test_units_are_converted_and_logged(read, header, cells, role, expected):
 
 
 def test_unstated_unit(read):
-    with pytest.raises(InputError, match=r"(?s)column `temp`.*--unit 'temp=F'"):
+    with pytest.raises(InputError, match=r"(?s)`temp` in °F.*--unit temp=F"):
         read(hours(temp=[68, 77]))
     for key in ("temp", "a.csv:temp"):
         assert read(hours(temp=[68, 77]), units={key: "F"}).weather["temp"].tolist() == [20, 25]
@@ -84,7 +83,7 @@ def test_unstated_unit(read):
 def test_words_are_understood_or_left_out(read, role, cells, expected):
     history = read(hours(**{role: cells}))
     assert (history.weather[role].tolist() if role in history.weather else None) == expected
-    assert any("left out" in note for note in history.notes) == (expected is None)
+    assert any("left out" in note for note in history.cautions) == (expected is None)
 
 
 @pytest.mark.parametrize("word", ["n/a", "-", "broken"])
@@ -133,7 +132,8 @@ def test_whole_utc_hours_at_half_past(weather):
 def test_hours_off_is_said(weather):
     shifted = sunny().assign(datetime=lambda table: table["datetime"] + pd.Timedelta(hours=9))
     for zone in (None, "Europe/London"):
-        assert any("hours off" in note and "weather_timezone" in note for note in weather(shifted, timezone=zone).notes)
+        [caution] = weather(shifted, timezone=zone).cautions
+        assert "hours off" in caution and "weather_timezone" in caution
     with pytest.raises(InputError, match="--timezone"):
         weather(sunny(zone="UTC"))
 

@@ -64,7 +64,7 @@ def read_conditions(features: pd.DataFrame, grid: Grid, readings: list[str]) -> 
         weekday=weekday,
         season=grid.day_numbers / DAYS_A_YEAR % 1,
         kind=kind,
-        school_holiday=read_daily("school_holiday", 0),
+        school_holiday=_fill_by_date(np.fmax.reduce(lay_out("school_holiday"), axis=1), grid),
         off=usual[kind, day_off, 0],
         usual_change=usual[kind, day_off, 1],
         readings={name: _interpolate_gaps(lay_out(name)) if name in WEATHER else lay_out(name) for name in readings},
@@ -87,3 +87,9 @@ def _interpolate_gaps(values: np.ndarray) -> np.ndarray:
         gaps = gaps[known[after] - known[after - 1] <= MAX_GAP_HOURS + 1]
         series[gaps] = np.interp(gaps, known, series[known])
     return series.reshape(values.shape)
+
+
+def _fill_by_date(values: np.ndarray, grid: Grid) -> np.ndarray:
+    """Unknown days get the mean of the same date in the known years, or else 0."""
+    usual = pd.Series(values).groupby((grid.day_numbers % DAYS_A_YEAR).astype(int)).transform("mean")
+    return np.where(np.isnan(values), usual.fillna(0), values)

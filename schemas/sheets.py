@@ -1,0 +1,62 @@
+"""The tables of one input file, before the files of a history are combined. They are cached file by file."""
+
+from typing import Any
+
+import numpy as np
+import pandera.pandas as pa
+from pandera.typing import Series
+
+from .tables import Ledger, Open, Quarantine, Schema, Stations, Timed
+
+
+class FromSheet(Schema):
+    sheet: Series[np.int16]  # The place of its sheet in the file. Rows are sorted by it.
+
+
+class SheetCounts(FromSheet, Timed):
+    """One row for each time and series, at the file's own step, sorted so. `station` is empty for one system.
+
+    A count in an hour that the clocks skipped has a row of its own, beside that of the next hour.
+    """
+
+    station: Series[pa.Category]
+    count: Series[int] = pa.Field(ge=0)
+    flag: Series[pa.Category]
+    minutes: Series[np.int16]  # That the row covers. -1: absent rows are zeros. 0: an hour or a day.
+    casual: Series[float] | None = pa.Field(nullable=True)
+    registered: Series[float] | None = pa.Field(nullable=True)
+
+
+class SheetTrips(FromSheet, Timed):
+    """One row for each row of a trip log."""
+
+    station: Series[pa.Category]
+    mark: Series[str]  # The trip's id, or else the bike's, or else empty.
+
+
+class SheetReadings(FromSheet, Timed, Open):
+    """As Weather, at the file's own step, and always with `site`."""
+
+    site: Series[pa.Category]
+
+
+class SheetLedger(FromSheet, Ledger):
+    """The cells that held no number."""
+
+
+class StationUses(Stations):
+    """One row for each id under each of its names or places, with the local times of its first and last ride."""
+
+    _key = ()
+    first: Series[Any]
+    last: Series[Any]
+
+
+SHEET_SCHEMAS: dict[str, type[Schema]] = {
+    "counts": SheetCounts,
+    "trips": SheetTrips,
+    "weather": SheetReadings,
+    "ledger": SheetLedger,
+    "stations": StationUses,
+    "quarantine": Quarantine,
+}

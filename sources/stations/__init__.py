@@ -1,0 +1,1 @@
+"""Stations: what the files say of them, and which ids are the same station."""
