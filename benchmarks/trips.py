@@ -24,7 +24,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 from bikecast.schemas.settings import InputSettings
-from bikecast.sources.counts.history import combine_files
+from bikecast.sources.counts.history import read_history
 from bikecast.sources.counts.per_file import read_file
 
 MONTHS, STATIONS = 12, 700
@@ -62,8 +62,8 @@ def write_trips(folder: Path, trips: int) -> None:
 def count_with_bikecast(files: list[Path]) -> int:
     settings = InputSettings(timezone="America/New_York")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        parts = list(pool.map(lambda file: read_file(file, settings), files))
-    return int(combine_files(parts, settings).counts["count"].sum())
+        history = read_history(files, settings, lambda some, how: list(pool.map(lambda f: read_file(f, how), some)))
+    return int(history.counts["count"].sum())
 
 
 def count_with_pandas(files: list[Path], columns: list[str] | None = None) -> int:

@@ -1,4 +1,4 @@
-"""The tables of one input file, before the files of a history are combined. They are cached file by file."""
+"""The tables of one sheet, before the sheets of a history are combined. They are cached file by file."""
 
 from typing import Any
 
@@ -9,11 +9,7 @@ from pandera.typing import Series
 from .tables import Ledger, Open, Quarantine, Schema, Stations, Timed
 
 
-class FromSheet(Schema):
-    sheet: Series[np.int16]  # The place of its sheet in the file. Rows are sorted by it.
-
-
-class SheetCounts(FromSheet, Timed):
+class SheetCounts(Timed):
     """One row for each time and series, at the file's own step, sorted so. `station` is empty for one system.
 
     A count in an hour that the clocks skipped has a row of its own, beside that of the next hour.
@@ -27,21 +23,17 @@ class SheetCounts(FromSheet, Timed):
     registered: Series[float] | None = pa.Field(nullable=True)
 
 
-class SheetTrips(FromSheet, Timed):
+class SheetTrips(Timed):
     """One row for each row of a trip log."""
 
     station: Series[pa.Category]
     mark: Series[str]  # The trip's id, or else the bike's, or else empty.
 
 
-class SheetReadings(FromSheet, Timed, Open):
+class SheetReadings(Timed, Open):
     """As Weather, at the file's own step, and always with `site`."""
 
     site: Series[pa.Category]
-
-
-class SheetLedger(FromSheet, Ledger):
-    """The cells that held no number."""
 
 
 class StationUses(Stations):
@@ -56,7 +48,7 @@ SHEET_SCHEMAS: dict[str, type[Schema]] = {
     "counts": SheetCounts,
     "trips": SheetTrips,
     "weather": SheetReadings,
-    "ledger": SheetLedger,
+    "ledger": Ledger,
     "stations": StationUses,
     "quarantine": Quarantine,
 }

@@ -11,8 +11,9 @@ from ..schemas.settings import InputSettings
 from ..schemas.sheets import SHEET_SCHEMAS
 from ..schemas.tables import Counts, Ledger, Quarantine, Stations, Weather
 from ..schemas.times import measure_span
+from ..sources.counts.contents import FileContents, FileFacts
 from ..sources.counts.history import read_history
-from ..sources.counts.per_file import FileContents, FileFacts, read_file
+from ..sources.counts.per_file import read_file
 from ..sources.files.find import pick_only_file, require_history
 from ..store.cache import digest_input, fingerprint, fingerprint_code, read_cached, write_cached
 from ..store.files import Table
@@ -23,7 +24,7 @@ WRITERS = 4  # Threads that check and compress tables. More would only wait for 
 
 @dataclass(frozen=True)
 class _CachedFile:
-    tables: dict[str, Table[Any]]
+    tables: list[dict[str, Table[Any]]]
     facts: FileFacts
 
 
@@ -63,15 +64,16 @@ def _read_each_file_once(
     contents = dict(zip(unread, task.map(partial(read_file, settings=settings), unread), strict=True))
 
     def cache_file(path: Path) -> None:
-        frames = contents[path].tables
-        stored = {name: task.tables.write(f"file-{name}", frames[name], SHEET_SCHEMAS[name]) for name in frames}
+        sheets, write = contents[path].tables, task.tables.write
+        stored = [{name: write(f"file-{name}", own[name], SHEET_SCHEMAS[name]) for name in own} for own in sheets]
         if digest_input(workspace, path) == digests[path]:  # Or else it changed while it was read.
             write_cached(workspace, keys[path], _CachedFile(stored, contents[path].facts))
 
     with ThreadPoolExecutor(WRITERS) as pool:
         list(pool.map(cache_file, unread))
     for path, kept in cached.items():
-        contents[path] = FileContents({name: task.tables.read(each) for name, each in kept.tables.items()}, kept.facts)
+        sheets = [{name: task.tables.read(own[name]) for name in own} for own in kept.tables]
+        contents[path] = FileContents(sheets, kept.facts)
     if cached and unread:
         task.log(f"{len(cached)} of {len(keys)} files were read before, and have not changed")
     return [contents[path] for path in paths]

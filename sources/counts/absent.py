@@ -30,11 +30,7 @@ def fill_absent_rows(
     seen = np.bincount(step, minlength=len(times)) > 0
     covered = np.bincount(day, seen) > 0
     never, never_in_week = _find_shut_steps(calendar, seen, covered)
-    eligible = (
-        np.any([(times >= first) & (times <= last) for first, last in without_zeros], axis=0)
-        if without_zeros
-        else seen & False
-    )
+    eligible = sum(((times >= first) & (times <= last) for first, last in without_zeros), np.zeros(len(times)))
     eligible = (np.bincount(day, eligible) > 0)[day] | (setting == "zero")
     if not (eligible.any() or never_in_week.any()):
         return counts, []
@@ -47,21 +43,17 @@ def fill_absent_rows(
         known = find_covered_hours(rides.sum(axis=1), covered, calendar, np.ones((len(times), 1), bool))
     quiet = _find_quiet_cells(rides, given, absent & (known & eligible & ~never)[:, None], calendar, setting == "zero")
     shut = absent & (never if quiet.any() else never_in_week)[:, None]
-    notes = [f"no row has a zero, so {quiet.sum():,} absent rows are taken for zeros; {MEND}"] * bool(
-        quiet.any() and not setting
-    )
-    notes += [f"{shut.sum():,} rows of hours or weekdays that never appear are taken for closed; {MEND}"] * bool(
-        shut.any()
-    )
     step, station = np.nonzero(quiet | shut)
     if not len(step):
         return counts, []
-    flag = pd.Categorical.from_codes(np.where(shut[step, station], CLOSED, NONE), FLAGS)
-    zeros = pd.DataFrame(
-        {"datetime": times[step], "station": pd.Categorical.from_codes(station, labels), "count": 0, "flag": flag}
-    )
+    notes = {
+        f"no row has a zero, so {quiet.sum():,} absent rows are taken for zeros; {MEND}": quiet.any() and not setting,
+        f"{shut.sum():,} rows of hours or weekdays that never appear are taken for closed; {MEND}": shut.any(),
+    }
+    zeros = pd.DataFrame({"datetime": times[step], "station": pd.Categorical.from_codes(station, labels), "count": 0})
+    zeros["flag"] = pd.Categorical.from_codes(np.where(shut[step, station], CLOSED, NONE), FLAGS)
     filled = pd.concat([counts.assign(implied=False), zeros.assign(implied=True)])
-    return filled.sort_values(["datetime", "station"], ignore_index=True), notes
+    return filled.sort_values(["datetime", "station"], ignore_index=True), [note for note in notes if notes[note]]
 
 
 def _find_shut_steps(calendar: Calendar, seen: np.ndarray, covered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -83,13 +75,8 @@ def _find_quiet_cells(
     """The `absent` cells that are zeros. They are none, unless they fall where few rides are expected."""
     if told or not absent.any():
         return absent
-    by_hour = (
-        pd.DataFrame(np.where(given | absent, rides, np.nan))
-        .groupby(calendar.hour)
-        .mean()
-        .fillna(0)
-        .to_numpy(np.float32)
-    )
+    possible = pd.DataFrame(np.where(given | absent, rides, np.nan))
+    by_hour = possible.groupby(calendar.hour).mean().fillna(0).to_numpy(np.float32)
     expected = by_hour[calendar.hour]
     gaps, typical = (absent[1:] & ~absent[:-1]).sum(), np.median(expected[absent])
     quieter = gaps >= FEWEST_GAPS and expected[absent].mean() < QUIETER_SHARE * expected[given].mean()

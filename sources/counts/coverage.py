@@ -8,9 +8,8 @@ import pandas as pd
 from ...schemas.errors import InputError
 from ...schemas.times import midnight, steps
 from ..files import limits
-from ..parsing.zones import MINUTES_AN_HOUR, to_numbers
+from ..parsing.zones import MINUTE, MINUTES_AN_HOUR, to_numbers
 from .count_table import FLAGS, NONE, PARTIAL
-from .trips import MINUTE
 
 SILENT_DAYS = 7  # No weather stops a whole system for so long: a file is missing, or the system was shut.
 WHOLE_MONTH_DAYS = 28
@@ -27,21 +26,15 @@ class Calendar:
     def __init__(self, first: pd.Timestamp, last: pd.Timestamp, daily: bool, stations: int, rows: int) -> None:
         self.times = steps(midnight(first), midnight(last, 1), daily)
         self.wall = self.times.tz_localize(None)
-        self.day, self.hour = (
-            (self.wall.normalize() - self.wall[0].normalize()).days.to_numpy(),
-            self.wall.hour.to_numpy(),
-        )
-        size = len(self.times) * stations
-        most = min(limits.STATION_HOURS, max(limits.SPARSE_STATION_HOURS, int(rows / limits.SPARSE_SHARE)))
-        if size > most:
-            raise InputError(
-                f"{stations:,} stations from {first:%Y-%m-%d} to {last:%Y-%m-%d} make {size:,} steps, and the limit for "
-                f"{rows:,} rows is {most:,}. Give fewer years or stations."
-            )
+        self.day = (self.wall.normalize() - self.wall[0].normalize()).days.to_numpy()
+        self.hour, size = self.wall.hour.to_numpy(), len(self.times) * stations
+        if size > (most := min(limits.STATION_HOURS, max(limits.SPARSE_STATION_HOURS, rows * limits.STEPS_A_ROW))):
+            grid = f"{stations:,} stations from {first:%Y-%m-%d} to {last:%Y-%m-%d} make {size:,} steps"
+            raise InputError(f"{grid}, and the limit for {rows:,} rows is {most:,}. Give fewer years or stations.")
 
 
-def count_trips(logs: Sequence[pd.DataFrame], fresh: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, list[str]]:
-    """SheetCounts by the hour of the `fresh` trips, over the days that the `logs` cover, and a note on each gap."""
+def count_trips(logs: Sequence[pd.DataFrame], fresh: Sequence[pd.DataFrame], cautions: list[str]) -> pd.DataFrame:
+    """SheetCounts by the hour of the `fresh` trips, over the days that the `logs` cover. Each gap gets a caution."""
     labels = pd.Index(sorted(set().union(*(log["station"].cat.categories for log in logs))), dtype="str")
     ends = min(log["datetime"].min() for log in logs), max(log["datetime"].max() for log in logs)
     calendar = Calendar(*ends, False, len(labels), sum(map(len, logs)))
@@ -67,15 +60,11 @@ def count_trips(logs: Sequence[pd.DataFrame], fresh: Sequence[pd.DataFrame]) -> 
         "flag": pd.Categorical.from_codes(np.where(known, NONE, PARTIAL).astype(np.int8)[hour], FLAGS),
         "minutes": np.full(len(hour), MINUTES_AN_HOUR, np.int16),
     }
-    days = calendar.wall.normalize().unique()
-    gaps = [
-        (days[first], days[stop - 1]) for first, stop in find_true_runs(~covered) if first > 0 and stop < len(covered)
-    ]
-    notes = [
-        f"no trip file covers {first:%Y-%m-%d} to {last:%Y-%m-%d}: those days are unknown, not zero"
-        for first, last in gaps
-    ]
-    return pd.DataFrame(table, copy=False), notes
+    for first, stop in find_true_runs(~covered):
+        if first > 0 and stop < len(covered):
+            days = " to ".join(hours[np.searchsorted(day, [first, stop - 1])].strftime("%Y-%m-%d"))
+            cautions.append(f"no trip file covers {days}: those days are unknown, not zero")
+    return pd.DataFrame(table, copy=False)
 
 
 def find_true_runs(mask: np.ndarray) -> np.ndarray:

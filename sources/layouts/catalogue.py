@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import Field
+
 from ...schemas.records import Record
 
 UTC = re.compile(r"(?<![a-z])(utc|gmt)(?![a-z+-])", re.IGNORECASE)
@@ -22,11 +24,11 @@ class Layout(Record):
     source: str = ""  # The publisher's own description.
     headers: tuple[str, ...] = ()  # A file has this layout if it has all of them. Of several, the longest list wins.
     exact_headers: bool = False  # Whether their case counts, since they are plain names otherwise.
-    columns: dict[str, str] = {}  # By role. Plain names fill the other roles, except those that are given as "".
-    only: dict[str, str] = {}  # Rows with another value in such a column are not used.
+    columns: dict[str, str] = Field(default={})  # By role. Plain names fill the other roles, except those given as "".
+    only: dict[str, str] = Field(default={})  # Rows with another value in such a column are not used.
     day_first: bool | None = None  # Unless the dates or the settings say otherwise.
     no_station: str = ""  # A pattern for the names that stand for no station.
-    units: dict[str, str] = {}  # By role. All temperatures are in the unit of `temp`.
+    units: dict[str, str] = Field(default={})  # By role. All temperatures are in the unit of `temp`.
     # Where the same headers come in several sets of units. `decimals` bounds the digits that a column has in one.
     unit_systems: tuple[dict[str, Any], ...] = ()
     zone: Literal["local", "standard", "UTC", "usually UTC"] = "local"  # Of weather. `standard` has no summer time.
@@ -88,9 +90,7 @@ class Headers:
             return [(wanted,)]
         groups: list[tuple[str, ...]] = []
         for alternative in filter(None, wanted.split("|")):
-            parts = [
-                found if "*" in part else found[:1] for part in alternative.split("+") for found in [self.find(part)]
-            ]
+            parts = [self.find(part)[: None if "*" in part else 1] for part in alternative.split("+")]
             if all(parts):
                 groups += [(name,) for name in parts[0]] if len(parts) == 1 else [sum(map(tuple, parts), ())]
         return list(dict.fromkeys(groups))
@@ -117,10 +117,5 @@ _PLAIN = _load("plain")
 PLAIN_NAMES = {role: [simplify(name) for name in names.split(",")] for role, names in _PLAIN["names"].items()}
 PLAIN_UNIT_SYSTEMS = tuple(_PLAIN["unit_systems"])
 _HINTS = {hint: re.compile(re.sub(r"\n\s*", "", pattern)) for hint, pattern in _PLAIN["hints"].items()}
-TIME_HEADERS = {*PLAIN_NAMES["datetime"], *PLAIN_NAMES["start"], *PLAIN_NAMES["year"]} | {
-    simplify(name)
-    for layout in LAYOUTS
-    for role in ("datetime", "start")
-    for name in layout.columns.get(role, "").split("|")
-    if name
-}
+_TIMES = "|".join(layout.columns.get(role, "") for layout in LAYOUTS for role in ("datetime", "start")).split("|")
+TIME_HEADERS = {*PLAIN_NAMES["datetime"], *PLAIN_NAMES["start"], *PLAIN_NAMES["year"], *map(simplify, _TIMES)} - {""}

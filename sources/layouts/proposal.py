@@ -9,33 +9,30 @@ import pandas as pd
 
 from ...schemas.columns import WEATHER
 from ...schemas.settings import InputSettings
-from ..counts.checks import behaves_like_counts, find_count_fault
+from ..counts.checks import behaves_like_counts, find_count_fault, sample_counts
 from ..files.limits import STATIONS
 from ..files.sheets import Sheet
 from ..parsing.cells import factorize, is_absent, read_numbers
 from ..parsing.dates import add_seconds, join_date, read_clock, read_time_of_day
 from ..parsing.units import split_unit
-from ..parsing.zones import is_on_grid
-from .catalogue import Headers, hints_at
+from ..parsing.zones import MINUTE, is_on_grid
+from .catalogue import hints_at
 from .roles import FileKind, look_up_plain_names
 
 MOST_ROWS, MOST_COLUMNS = 500_000, 400
-GUESSED_READINGS = ("temp", "temp_max", "temp_min", "precipitation", "humidity", "windspeed")
+GUESSED_READINGS = ("temp_max", "temp_min", "temp", "precipitation", "humidity", "windspeed")
+ORIGIN_WEIGHTS = {"station": 2, "start": 1.5, "end": -1, "not_station": -2.2}  # Of each hint in a header.
+DIRECTIONS = re.compile(r"(?i)\W+|\b(north|south|east|west)(bound)?|\b(in|out|[nsew]b)\b")
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """It is false if the sheet has times, but no reading of it can be proposed."""
-
     summary: str = ""
-    columns: dict[str, str] = field(default_factory=dict)
+    columns: dict[str, str] = field(default_factory=dict)  # Empty if it is a table, but no reading can be proposed.
     only: dict[str, str] = field(default_factory=dict)
 
-    def __bool__(self) -> bool:
-        return bool(self.columns)
 
-
-class _Table:
+class _Profile:
     """A sheet's first rows that have a time: each column as codes of its distinct texts, and as numbers."""
 
     def __init__(self, sheet: Sheet, times: np.ndarray) -> None:
@@ -45,35 +42,23 @@ class _Table:
             codes, texts = factorize(cells := sheet.column(name)[:MOST_ROWS].take(rows))
             if (filled := ~is_absent(texts)[codes]).any():
                 self.codes[name], self.texts[name] = codes, set(texts[np.unique(codes[filled])])
-                if not np.isnan((values := read_numbers(cells, whole=True).values)[filled]).mean() > 0.1:
+                if np.isnan((values := read_numbers(cells, whole=True).values)[filled]).mean() <= 0.1:
                     self.numbers[name] = values
+        self.whole = {name for name, values in self.numbers.items() if (np.nan_to_num(values) % 1 == 0).mean() > 0.95}
+        self.words = self.texts.keys() - self.numbers.keys()
+        self.labels = {name for name in self.whole | self.words if 1 < len(self.texts[name]) <= STATIONS}
 
     def count_distinct(self, *names: str, by_time: bool = False) -> int:
         keys = {name: self.codes[name] for name in names} | ({"": self.times} if by_time else {})
         return len(pd.DataFrame(keys).drop_duplicates())
 
-    def is_whole(self, name: str) -> bool:
-        return name in self.numbers and bool((np.nan_to_num(self.numbers[name]) % 1 == 0).mean() > 0.95)
-
-    def find_name_of(self, station: str, candidates: list[str]) -> dict[str, str]:
+    def pair_with_name(self, station: str, others: list[str]) -> dict[str, str]:
         """The station's id and name, if another column goes with this one and either holds words."""
-        twins = [
-            name
-            for name in candidates
-            if self.count_distinct(station, name) < 1.2 * min(len(self.texts[each]) for each in (station, name)) + 1
-        ]
-        ranked = sorted(
-            {station, *twins},
-            key=lambda name: (name not in self.numbers and np.mean(list(map(len, self.texts[name]))), name != station),
-        )
-        worded = [
-            name
-            for name in twins + [station]
-            if name != ranked[0] and name not in self.numbers and not hints_at(name, "not_station")
-        ]
-        return {"station": ranked[0]} | {
-            "station_name": name for name in sorted(worded, key=lambda name: hints_at(name, "name"))
-        }
+        sizes = {name: min(len(self.texts[name]), len(self.texts[station])) for name in others}
+        twins = [station, *(name for name in others if self.count_distinct(station, name) < 1.2 * sizes[name] + 1)]
+        first, *rest = sorted(twins, key=lambda name: name in self.words and np.mean([*map(len, self.texts[name])]))
+        worded = [name for name in rest if name in self.words and not hints_at(name, "not_station")]
+        return {"station": first} | _take_first("station_name", _select(worded, "name") or worded)
 
 
 def propose_reading(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Proposal | None:
@@ -81,94 +66,69 @@ def propose_reading(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Pr
     sheet.load(sheet.header)
     if not (found := _guess_time(sheet, settings)):
         return None
-    time, times = found
-    table = _Table(sheet, times)
+    time, table = found[0], _Profile(sheet, found[1])
     # Tables may stand side by side, each behind an empty column and with times of its own.
-    beside = [
-        name
-        for gap, name in pairwise(sheet.header)
-        if gap not in table.codes and name not in time.values() and sheet.is_dated(name) and gap.startswith("column ")
-    ]
-    own = takewhile(lambda name: name not in beside, table.codes)
+    beside = {name for gap, name in pairwise(sheet.header) if gap.startswith("column ") and gap not in table.codes}
+    own = takewhile(lambda name: name in time.values() or not (name in beside and sheet.is_dated(name)), table.codes)
     rest = [name for name in own if name not in time.values() and not sheet.is_dated(name)]
     if kind != "history":
         return _guess_weather(sheet, table, time, rest, kind)
-    origins = _rank_origins(table, rest)
-    counted = [name for name in rest if hints_at(name, "count") and not hints_at(name, "id") and table.is_whole(name)]
-    paired = any(hints_at(name, "end") for name in rest if hints_at(name, "station")) or any(
-        hints_at(name, "trip") and hints_at(name, "id") for name in rest
-    )
-    timed = bool((table.times != table.times.astype("datetime64[D]")).any())
-    if (timed and not is_on_grid(pd.DatetimeIndex(table.times))) or (paired and not counted):
-        return _guess_trips(table, time, rest, origins) if len(table.times) > 1 else None
+    counted = table.whole.intersection(_select(rest, "count", but="id"))
+    paired = _select(rest, "station", "end") or _select(rest, "trip", "id")
+    if not is_on_grid(pd.DatetimeIndex(table.times)) or (paired and not counted):
+        return _guess_trips(table, time, rest) if len(table.times) > 1 else None
     return _guess_counts(table, time, rest)
 
 
 def guess_readings(sheet: Sheet, names: list[str]) -> dict[str, str]:
     """Columns of numbers whose headers hint at a reading, by role."""
     numeric = [
-        name
-        for name in names
-        if not hints_at(name, "not_reading") and any(re.fullmatch(r"-?[\d.,]+", cell) for cell in sheet.peek(name))
+        n for n in _select(names, but="not_reading") if any(re.fullmatch(r"-?[\d.,]+", c) for c in sheet.peek(n))
     ]
     found: dict[str, str] = {}
-    for role in ("temp_max", "temp_min", *GUESSED_READINGS):
-        fitting = [name for name in numeric if hints_at(name, role) and name not in found.values()]
-        fitting = [name for name in fitting if "_" in role or not hints_at(name, "extreme")]
-        found |= (
-            {role: max(fitting, key=lambda name: bool(split_unit(role, name)[1]))}
-            if fitting and role not in found
-            else {}
+    for role in GUESSED_READINGS:
+        fitting = _select(
+            [name for name in numeric if name not in found.values()], role, but="extreme" * ("_" not in role)
         )
+        found |= _take_first(role, sorted(fitting, key=lambda name: not split_unit(role, name)[1]))
     return found
+
+
+def _select(names: list[str], *hints: str, but: str = "") -> list[str]:
+    return [name for name in names if all(hints_at(name, hint) for hint in hints) and not (but and hints_at(name, but))]
+
+
+def _take_first(role: str, names: list[str]) -> dict[str, str]:
+    return {role: names[0]} if names else {}
 
 
 def _guess_time(sheet: Sheet, settings: InputSettings) -> tuple[dict[str, str], np.ndarray] | None:
     """The columns of the earliest time that tells the most rows apart, and each row's time."""
     names, readings = sheet.header[:MOST_COLUMNS], []
-    hours = [name for name in names if not sheet.is_dated(name) and _holds_times_of_day(sheet, name)]
+    undated = [name for name in names if not sheet.is_dated(name)]
+    unix = [name for name in undated if re.fullmatch(r"1\d{9}(\d{3})?(\.\d+)?", "".join(sheet.peek(name)[:1]))]
     sources = [
-        ({"datetime": name}, sheet.column(name))
-        for name in names
-        if sheet.is_dated(name)
-        or hints_at(name, "time")
-        or re.fullmatch(r"1\d{9}(\d{3})?(\.\d+)?", "".join(sheet.peek(name)[:1]))
+        ({"datetime": n}, sheet.column(n)) for n in names if n in unix or n not in undated or hints_at(n, "time")
     ]
-    apart = {
-        role: name
-        for role in ("year", "month", "day")
-        for name in names[::-1]
-        if hints_at(name, role) and not sheet.is_dated(name)
-    }
+    apart = {role: name for role in ("year", "month", "day") for name in _select(undated, role)[:1]}
     sources += [(apart, join_date(*map(sheet.column, apart.values())))] if len({*apart.values()}) == 3 else []
     for columns, cells in sources:
         name = next(iter(columns.values()))
         clock = read_clock(cells[:MOST_ROWS], settings.day_first is not False, "", settings.date_format)
+        following = [*names[names.index(name) + 1 :], *names]
+        hours = [each for each in following if each in undated and _holds_times_of_day(sheet, each)]
+        if hours and not (clock.wall > clock.wall.astype("datetime64[D]")).any():
+            hour = min(hours, key=lambda hour: hints_at(hour, "end") != hints_at(name, "end"))
+            columns, clock = (
+                columns | {"hour": hour},
+                add_seconds(clock, read_time_of_day(sheet.column(hour)[:MOST_ROWS])),
+            )
         times = clock.wall[clock.codes]
-        if hours and (times == times.astype("datetime64[D]"))[~np.isnat(times)].all():
-            hour = min(
-                hours,
-                key=lambda hour: (
-                    hints_at(hour, "end") != hints_at(name, "end"),
-                    (names.index(hour) - names.index(name)) % len(names),
-                ),
-            )
-            clock = add_seconds(clock, read_time_of_day(sheet.column(hour)[:MOST_ROWS]))
-            columns, times = columns | {"hour": hour}, clock.wall[clock.codes]
         if (known := times[~np.isnat(times)]).size * 2 > len(times):
-            readings.append(
-                (
-                    len(np.unique(known)) / (1 + 99 * hints_at(name, "other_date")),
-                    known.view(np.int64).mean(),
-                    columns,
-                    times,
-                )
-            )
-    telling = [reading for reading in readings if reading[0] >= 0.8 * max(reading[0] for reading in readings)]
-    best = min(
-        telling, key=lambda reading: (hints_at(next(iter(reading[2].values())), "end"), reading[1] // 6e7), default=None
-    )
-    return best and best[2:]
+            distinct = len(np.unique(known)) / (100 if hints_at(name, "other_date") else 1)
+            readings.append((distinct, (hints_at(name, "end"), known.view(np.int64).mean() // MINUTE), columns, times))
+    telling = [reading[1:] for reading in readings if reading[0] >= 0.8 * max(each[0] for each in readings)]
+    return min(telling, key=lambda reading: reading[0])[1:] if telling else None
 
 
 def _holds_times_of_day(sheet: Sheet, name: str) -> bool:
@@ -178,150 +138,80 @@ def _holds_times_of_day(sheet: Sheet, name: str) -> bool:
     return not re.search(r"(?i)dur|dauer", name) and (clock or (numbered and hints_at(name, "hour")))
 
 
-def _rank_origins(table: _Table, names: list[str]) -> list[str]:
-    """The columns that may be a trip's station, the likeliest first. Origins and destinations share their values."""
-    names = [name for name in names if table.is_whole(name) or name not in table.numbers]
-    names = [
-        name
-        for name in names
-        if 1 < len(table.texts[name]) <= min(STATIONS, len(table.times) / 1.5)
-        and not any(":" in text for text in list(table.texts[name])[:3])
-    ]
-
-    def score(name: str) -> float:
-        own = table.texts[name]
-        twinned = any(
-            len(own & table.texts[other]) > 0.6 * max(len(own), len(table.texts[other]))
-            for other in names
-            if other != name
-        )
-        hints = {"station": 2, "start": 1.5, "end": -1, "not_station": -2.2}
-        return (
-            2 * twinned
-            + sum(weight for hint, weight in hints.items() if hints_at(name, hint))
-            + min(np.log10(len(own)), 2) / 2
-        )
-
-    return sorted((name for name in names if score(name) > 2), key=lambda name: -round(score(name), 1))
-
-
-def _guess_trips(table: _Table, time: dict[str, str], rest: list[str], origins: list[str]) -> Proposal:
+def _guess_trips(table: _Profile, time: dict[str, str], rest: list[str]) -> Proposal:
+    """Origins and destinations share their values, and their headers tell them apart."""
+    texts = {name: table.texts[name] for name in rest if name in table.labels and ":" not in min(table.texts[name])}
+    texts, scores = {name: own for name, own in texts.items() if len(own) <= len(table.times) / 1.5}, {}
+    for name, own in texts.items():
+        twins = sum(len(own & other) > 0.6 * max(len(own), len(other)) for other in texts.values()) > 1
+        hinted = sum(weight for hint, weight in ORIGIN_WEIGHTS.items() if hints_at(name, hint))
+        scores[name] = round(2 * twins + hinted + min(np.log10(len(own)), 2) / 2, 1)
+    ranked = sorted((name for name in scores if scores[name] > 2), key=lambda name: -scores[name])
+    origins = [name for name in ranked if not hints_at(name, "end") or hints_at(name, "start")]
     columns = {"start" if role == "datetime" else role: name for role, name in time.items()}
-    origins = [name for name in origins if not hints_at(name, "end") or hints_at(name, "start")]
-    columns |= table.find_name_of(origins[0], origins[1:]) if origins else {"station": ""}
+    columns |= table.pair_with_name(origins[0], origins[1:]) if origins else {"station": ""}
     for role in ("latitude", "longitude") if origins else ():
-        places = [name for name in rest if hints_at(name, role) and name in table.numbers and not hints_at(name, "end")]
-        columns |= {role: name for name in places[:1]}
-    ids = [name for name in rest if hints_at(name, "id") and len(table.texts[name]) > 0.95 * len(table.times)]
-    columns |= {"trip": name for name in ids[:1] if not hints_at(name, "bike")}
-    return Proposal("It seems to have a row for each trip.", columns)
+        columns |= _take_first(role, [name for name in _select(rest, role, but="end") if name in table.numbers])
+    ids = [name for name in _select(rest, "id", but="bike") if len(table.texts[name]) > 0.95 * len(table.times)]
+    return Proposal("It seems to have a row for each trip.", columns | _take_first("trip", ids))
 
 
-def _guess_counts(table: _Table, time: dict[str, str], rest: list[str]) -> Proposal | None:
-    keys, distinct = _guess_keys(table, rest), table.count_distinct(by_time=True)
-    columns, only = dict(time), {}
+def _guess_counts(table: _Profile, time: dict[str, str], rest: list[str]) -> Proposal | None:
+    keys, columns, only, directions = _guess_keys(table, rest), dict(time), {}, []
     for name in keys:
         labels = sorted(table.texts[name])
-        bikes, totals = ([text for text in labels if hints_at(text, hint)] for hint in ("bike", "total"))
-        if len(labels) < 12 and bikes and any(hints_at(text, "not_bike") for text in labels):
-            only[name] = "|".join(text for text in bikes if not hints_at(text, "not_bike"))
-            columns |= {"direction": name} if "|" in only[name] and "station" in columns else {}
-        elif "station" not in columns and not (
-            len(labels) <= 4
-            and (
-                hints_at(name, "direction")
-                or all(hints_at(text, "direction") and not text.isdigit() for text in labels)
-            )
-        ):
-            columns |= table.find_name_of(
-                name, [other for other in rest if other != name and other not in table.numbers]
-            )
-        elif totals:
+        ways = hints_at(name, "direction") or all(hints_at(text, "direction") and not text.isdigit() for text in labels)
+        if len(labels) < 12 and _select(labels, "not_bike") and (bikes := _select(labels, "bike", but="not_bike")):
+            only[name], directions = "|".join(bikes), directions + [name] * (len(bikes) > 1)
+        elif "station" not in columns and not (ways and len(labels) <= 4):
+            columns |= table.pair_with_name(name, [other for other in rest if other != name and other in table.words])
+        elif totals := _select(labels, "total"):
             only[name] = totals[0]
         else:
-            columns["direction"] = "|".join(filter(None, [columns.get("direction"), name]))
-
-    def is_count(name: str) -> bool:
-        if (
-            name in keys
-            or not table.is_whole(name)
-            or any(hints_at(name, hint) for hint in ("not_count", "weather", "not_bike"))
-        ):
-            return False
-        fixed = (
-            keys and len(table.texts[name]) > 1 and table.count_distinct(keys[0], name) == table.count_distinct(keys[0])
-        )
-        if fixed or (keys and table.count_distinct(name, by_time=True) == distinct and len(table.texts[name]) > 1):
-            return False  # It belongs to the station or to the time.
-        values, hinted = table.numbers[name], hints_at(name, "count") or hints_at(name, "bike")
-        return not find_count_fault(values, table.times, hinted) if hinted else behaves_like_counts(values, table.times)
-
-    counts = [name for name in rest if is_count(name)]
-    if not counts:
-        return Proposal() if table.numbers.keys() - time.values() and distinct > 24 else None
-    totals = [name for name in counts if hints_at(name, "total")]
-    bikes, hinted = ([name for name in counts if hints_at(name, hint)] for hint in ("bike", "count"))
-    mixed = any(hints_at(name, "not_bike") for name in rest)
-    counts = (
-        (bikes if mixed else [])
-        or (totals if len(totals) == 1 else [])
-        or ((bikes or hinted) if keys else [])
-        or counts
-    )
-    bare = {
-        re.sub(r"(?i)[\W_]+|\b(north|south|east|west)(bound)?|\b(in|out|[nsew]b)\b", "", name.replace("_", " "))
-        for name in counts
-    }
-    directed = all(hints_at(name, "direction") for name in counts) and (len(bare) == 1 or bool(keys))
+            directions.append(name)
+    columns |= {"direction": "|".join(directions)} if directions else {}
+    if not (counts := [name for name in rest if name not in keys and _may_be_counts(table, name, keys)]):
+        return Proposal() if table.numbers.keys() - time.values() and len(set(table.times)) > 24 else None
+    totals, bikes, hinted = (_select(counts, hint) for hint in ("total", "bike", "count"))
+    choices = (_select(rest, "not_bike") and bikes, len(totals) == 1 and totals, keys and (bikes or hinted), counts)
+    counts = next(choice for choice in choices if choice)
+    one_place = keys or len({DIRECTIONS.sub("", name.replace("_", " ")) for name in counts}) == 1
     parts = [re.sub(r"[+|]", "*", name) for name in counts] if len(counts) > 1 else counts
-    columns["count"] = "+".join(parts) if directed else parts[0] if keys else "|".join(parts)
-    shape = (
-        "and station" if "station" in columns else "and a column for each station" if "|" in columns["count"] else ""
-    )
-    return Proposal(f"It seems to be a table of counts, with a row for each time {shape}".strip() + ".", columns, only)
+    summed = one_place and _select(counts, "direction") == counts
+    columns["count"] = "+".join(parts) if summed else parts[0] if keys else "|".join(parts)
+    shape = " and station" if "station" in columns else " and a column for each station" * ("|" in columns["count"])
+    return Proposal(f"It seems to be a table of counts, with a row for each time{shape}.", columns, only)
 
 
-def _guess_keys(table: _Table, names: list[str]) -> list[str]:
+def _may_be_counts(table: _Profile, name: str, keys: list[str]) -> bool:
+    if name not in table.whole or any(hints_at(name, hint) for hint in ("not_count", "weather", "not_bike")):
+        return False
+    of_station = keys and table.count_distinct(keys[0], name) == table.count_distinct(keys[0])
+    of_time = keys and table.count_distinct(name, by_time=True) == table.count_distinct(by_time=True)
+    if (of_station or of_time) and len(table.texts[name]) > 1:
+        return False
+    sample, hinted = sample_counts(table.numbers[name], table.times), hints_at(name, "count") or hints_at(name, "bike")
+    return not find_count_fault(sample, trusted=True) if hinted else behaves_like_counts(sample)
+
+
+def _guess_keys(table: _Profile, names: list[str]) -> list[str]:
     """The columns that tell apart the rows of one time, the one that does most first."""
-    names = [
-        name
-        for name in names
-        if 1 < len(table.texts[name]) <= STATIONS and (table.is_whole(name) or name not in table.numbers)
-    ]
-    keys: list[str] = []
+    keys, named = [], {*_select(names, "station"), *_select(names, "id"), *table.words}
     while (distinct := table.count_distinct(*keys, by_time=True)) < 0.95 * len(table.times) and len(keys) < 3:
-        gains = {name: table.count_distinct(*keys, name, by_time=True) / distinct for name in names}
+        gains = {n: table.count_distinct(*keys, n, by_time=True) / distinct for n in names if n in table.labels}
         # Each value of a key comes at most times, unlike each value of a count.
-        spread = {name: gains[name] / len(table.texts[name]) for name in names}
-        useful = [
-            name
-            for name in names
-            if gains[name] > 1.04
-            and (hints_at(name, "station") or hints_at(name, "id") or name not in table.numbers or spread[name] > 0.6)
-        ]
-        if not useful:
+        useful = [n for n, gain in gains.items() if gain > 1.04 and (n in named or gain > 0.6 * len(table.texts[n]))]
+        ranks = {n: (round(np.log(gains[n]), 1), hints_at(n, "station"), not hints_at(n, "count")) for n in useful}
+        if not ranks:
             break
-        keys.append(
-            max(
-                useful,
-                key=lambda name: (
-                    round(np.log(gains[name]), 1),
-                    hints_at(name, "station"),
-                    not hints_at(name, "count"),
-                ),
-            )
-        )
+        keys.append(max(ranks, key=ranks.__getitem__))
     return keys
 
 
-def _guess_weather(
-    sheet: Sheet, table: _Table, time: dict[str, str], rest: list[str], kind: FileKind
-) -> Proposal | None:
-    plain = look_up_plain_names(sheet, Headers(sheet.header))
+def _guess_weather(sheet: Sheet, table: _Profile, time: dict[str, str], rest: list[str], kind: str) -> Proposal | None:
+    plain = look_up_plain_names(sheet)
     known = {role: plain[role][0][0] for role in (*WEATHER, "temp_max", "temp_min") if plain[role]}
     guessed = guess_readings(sheet, [name for name in rest if name not in known.values()])
     columns = time | {role: name for role, name in guessed.items() if role not in known}
-    if not (known or guessed or kind == "future"):
-        return None
-    sites = [name for name in _guess_keys(table, rest) if name not in columns.values()]
-    return Proposal("It seems to be a table of weather.", columns | {"site": name for name in sites[:1]})
+    columns |= _take_first("site", _guess_keys(table, [name for name in rest if name not in columns.values()]))
+    return Proposal("It seems to be a table of weather.", columns) if known or guessed or kind == "future" else None

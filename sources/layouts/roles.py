@@ -17,21 +17,9 @@ Groups = list[tuple[str, ...]]  # Each holds the columns to add up.
 READINGS = (*CALENDAR, *WEATHER, "temp_max", "temp_min")
 PLACE = ("station", "station_name", "latitude", "longitude")
 TIME = ("datetime", "hour", "minute", "year", "month", "day")
-SETTABLE = (
-    *TIME,
-    "start",
-    "count",
-    *PLACE,
-    "direction",
-    "trip",
-    "open",
-    "closed",
-    "flag",
-    *PARTS,
-    *READINGS,
-    "site",
-    "ignore",
-)
+MARKERS = ("open", "closed", "flag", *PARTS)
+SETTABLE = (*TIME, "start", "count", *PLACE, "direction", "trip", *MARKERS, *READINGS, "site", "ignore")
+LISTS = ("count", "direction", "ignore", "trip")  # These roles may have several columns.
 SYNONYMS = {"date": "datetime", "time": "datetime", "station_id": "station", "name": "station_name"}
 BY_FILE = "FILE"  # As the column of `station`: each file is a station.
 
@@ -52,6 +40,10 @@ class Roles:
 
     def __getitem__(self, role: str) -> str:
         return self.columns[role][0][0]
+
+    @property
+    def time(self) -> str:
+        return self["datetime" if "datetime" in self else "year"]
 
     def list_headers(self, *roles: str) -> list[str]:
         """Those of these roles, or of all."""
@@ -77,24 +69,20 @@ def assign_roles(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Roles
         given |= {"station": given["site"]} if "site" in given else {}
     layout = find_layout([*sheet.header, *(cell for row in sheet.preamble[:3] for cell in row)], kind == "history")
     named = {role: groups for role, name in given.items() if role != "site" and (groups := headers.match(name))}
-    columns = {
-        role: groups if role in ("count", "direction", "ignore", "trip") else groups[:1]
-        for role, groups in named.items()
-    }
-    known = look_up_plain_names(sheet, headers)
+    columns = {role: groups if role in LISTS else groups[:1] for role, groups in named.items()}
+    known = look_up_plain_names(sheet)
     known |= {role: groups for role, name in layout.columns.items() if (groups := headers.match(name)) or not name}
     known |= {role: [] for role, name in given.items() if name == ""}
 
     def pick(role: str, *sources: str) -> None:
-        taken = {name for groups in columns.values() for group in groups for name in group}
+        single = [groups for role, groups in columns.items() if len(groups) == 1 or role in ("direction", "ignore")]
+        taken = {name for groups in single for group in groups for name in group}
         free = [group for source in sources or (role,) for group in known.get(source, ()) if taken.isdisjoint(group)]
         if free and role not in columns and given.get(role) != "":
             columns[role] = free[:1]
 
-    has_trips = any(
-        known[role] for role in ("trip", "start_station", "start_station_name", "end_station", "end_station_name")
-    )
-    by_headers = layout.kind == "trips" or (has_trips and not known["count"])
+    has_trips = known["trip"] or any(known[f"{side}_{role}"] for side in ("start", "end") for role in PLACE[:2])
+    by_headers = layout.kind == "trips" or bool(has_trips and not known["count"])
     trips = kind == "history" and "count" not in columns and ("start" in columns or by_headers)
     side = "end" if columns.get("start", columns.get("datetime", [()]))[0] in known["end"] else "start"
     if trips and side == "end":  # Arrivals. What `init` wrote down for the start of a trip gives way.
@@ -125,32 +113,22 @@ def assign_roles(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Roles
         for role in ("bike", "end", "end_station") if "trip" not in columns else ():  # They tell trips apart.
             pick(role)
     else:  # A layout's readings come first, as its `RH` may be rain.
-        for role in (
-            *(role for role in READINGS if role in layout.columns),
-            "open",
-            "closed",
-            "flag",
-            *PARTS,
-            *READINGS,
-        ):
+        for role in (*(role for role in READINGS if role in layout.columns), *MARKERS, *READINGS):
             pick(role)
     if "station" not in columns and "station_name" in columns:
         columns["station"] = columns.pop("station_name")
     return Roles(columns, layout, frozenset(named), trips)
 
 
-def look_up_plain_names(sheet: Sheet, headers: Headers) -> dict[str, Groups]:
+def look_up_plain_names(sheet: Sheet) -> dict[str, Groups]:
     """For each role, the columns that bear one of its plain names, the preferred name first."""
+    headers = Headers(sheet.header)
     found = {role: [name for stem in stems for name in headers.find(stem)] for role, stems in PLAIN_NAMES.items()}
     for role in UNITS:
         with_unit = [name for name in sheet.header[:200] if split_unit(role, name)[1]]
         # `Precipitation (%)` is a chance of rain, and `Wind (°)` a direction.
-        other = [
-            name
-            for name in found[role]
-            if name not in with_unit and (name.endswith(("°)", "Bft)")) or is_unit(name.rpartition("(")[2].strip(")")))
-        ]
-        found[role] = [name for name in found[role] if name not in other]
+        other = [name for name in found[role] if name.endswith(("°)", "Bft)")) or is_unit(name.partition("(")[2][:-1])]
+        found[role] = [name for name in found[role] if name in with_unit or name not in other]
         found[role] += [name for name in with_unit if simplify(split_unit(role, name)[0]) in PLAIN_NAMES[role]]
     found["flag"] = [name for name in found["flag"] if set(sheet.peek(name)) <= set(CountFlag)]
     found["weather"].sort(key=lambda name: split_unit("weather", name)[1] is None and "code" in name.lower())

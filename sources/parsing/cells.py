@@ -49,9 +49,20 @@ def read_labels(column: Column) -> pd.Categorical:
     return pd.Categorical.from_codes(places.astype(np.int32)[codes], pd.Index(labels, dtype="str"), validate=False)
 
 
+def repeat_label(label: str, size: int) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.zeros(size, np.int8), pd.Index([label], dtype="str"))
+
+
+def join_tables(tables: Sequence[pd.DataFrame], labelled: str) -> pd.DataFrame:
+    """Concatenate without losing the categories of the column `labelled`."""
+    labels = pd.Index(sorted(set().union(*(table[labelled].cat.categories for table in tables))), dtype="str")
+    return pd.concat(
+        [t.assign(**{labelled: t[labelled].cat.set_categories(labels)}) for t in tables], ignore_index=True
+    )
+
+
 def is_numeric(column: Column) -> bool:
-    kind = column.type
-    return any(test(kind) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean))
+    return any(test(column.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean))
 
 
 def find_decimal_mark(cells: Iterable[str]) -> str | None:
@@ -76,7 +87,8 @@ def read_numbers(column: Column, mark: str | None = ".", *, whole: bool = False,
         return Numbers(np.where(unread, np.nan, values) if unread.any() else values, unread)
     codes, texts = factorize(column)
     bare = texts.str.removesuffix(suffix).str.strip() if suffix else texts
-    bare = _normalize(bare).str.replace("[−–]", "-", regex=True).str.replace(r"^'", "", regex=True)
+    bare = pd.Series(pc.utf8_normalize(pa.array(bare), "NFKC"), dtype="str")  # Full-width digits, no-break spaces.
+    bare = bare.str.replace("[−–]", "-", regex=True).str.replace(r"^'", "", regex=True)
     bare = bare.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
     for _ in range(2):  # Neighbouring groups share a digit, so one pass takes only every other gap.
         bare = bare.str.replace(rf"(\d){_GROUPING}(\d{{3}})\b", r"\1\2", regex=True)
@@ -104,11 +116,6 @@ def add_numbers(parts: Sequence[Numbers]) -> Numbers:
         return parts[0]
     values, unread = np.array([part.values for part in parts]), np.any([part.unread for part in parts], axis=0)
     return Numbers(np.where(np.isnan(values).all(axis=0) | unread, np.nan, np.nansum(values, axis=0)), unread)
-
-
-def _normalize(texts: pd.Series) -> pd.Series:
-    """Full-width digits and no-break spaces as their plain forms."""
-    return pd.Series(pc.utf8_normalize(pa.array(texts), "NFKC"), dtype="str")
 
 
 def is_absent(texts: pd.Series) -> np.ndarray:

@@ -114,9 +114,8 @@ def _read_typed(column: Column) -> Clock:
     if zone is None:
         return Clock(codes.astype(np.int32), times)
     wall = pc.local_timestamp(pa.array(times, pa.timestamp("us", zone))).to_numpy(zero_copy_only=False)
-    return Clock(
-        codes.astype(np.int32), wall, (wall - times) / np.timedelta64(1, "s"), None if zone[0] in "+-" else zone
-    )
+    offsets = (wall - times) / np.timedelta64(1, "s")
+    return Clock(codes.astype(np.int32), wall, offsets, None if zone[0] in "+-" else zone)
 
 
 def _read_iso(column: Column) -> Clock | None:
@@ -141,22 +140,16 @@ def _read_dates(texts: pd.Series, rows: np.ndarray, given: bool | None, where: s
     if not any(fits.values()):
         return clear, None
     # The wrong order scatters the days of a month over the year.
-    density = {
-        order: dates.nunique() / ((dates.max() - dates.min()).days + 1)
-        for order, dates in readings.items()
-        if fits[order]
-    }
+    spans = {order: (dates.max() - dates.min()).days + 1 for order, dates in readings.items() if fits[order]}
+    density = {order: readings[order].nunique() / days for order, days in spans.items()}
     if fits[None] >= max(fits.values()) and density[None] > 2 * max(density.get(True, 0), density.get(False, 0)):
         return clear.fillna(readings[None]), None
     order, lead = bool(fits[True] > fits[False]), abs(fits[True] - fits[False])
     shown = (lead > (given is not None) and density[order] >= density.get(not order, 0)) or not fits[not order]
     if given is None and texts[readings[True].notna()].str.match(r"\d+\.").all():
         given = True  # No country writes the month first with dots.
-    if (
-        not shown
-        and given is None
-        and (unclear := readings[True].notna() & readings[False].notna() & (readings[True] != readings[False])).any()
-    ):
+    unclear = readings[True].notna() & readings[False].notna() & (readings[True] != readings[False])
+    if not shown and given is None and unclear.any():
         first = unclear.idxmax()
         raise DayOrderError(
             f"{where}: '{texts[first]}' can be {readings[True][first]:%d %B} or {readings[False][first]:%d %B}, and "
@@ -165,10 +158,8 @@ def _read_dates(texts: pd.Series, rows: np.ndarray, given: bool | None, where: s
     chosen = order if shown or given is None else given
     dates, month = readings[chosen], pd.Timedelta(days=31)
     # A spreadsheet in another locale converts the dates up to the 12th, wrongly, and leaves the others as text.
-    if (
-        clear.dt.day.max() <= 12 < dates.dt.day.min()
-        and not clear.between(dates.min() - month, dates.max() + month)[clear.notna()].all()
-    ):
+    scattered = not clear.dropna().between(dates.min() - month, dates.max() + month).all()
+    if clear.dt.day.max() <= 12 < dates.dt.day.min() and scattered:
         raise InputError(
             f"{where}: the days up to the 12th are dates and the later ones are text, so a spreadsheet has "
             "probably swapped days and months.\nUse the file as it was before it was opened there."
@@ -198,9 +189,7 @@ def _read_serials(codes: np.ndarray, texts: pd.Series) -> Clock | None:
 
 def _extract(texts: pd.Series, pattern: str) -> pd.DataFrame:
     found = pc.extract_regex(pa.array(texts.str.replace("[\u00a0\u202f]", " ", regex=True)), pattern)
-    return pd.DataFrame(
-        {part.name: pd.Series(pc.struct_field(found, part.name).fill_null(""), dtype="str") for part in found.type}
-    )
+    return pa.table(found.flatten(), [part.name for part in found.type]).to_pandas().fillna("").astype("str")
 
 
 def _to_numbers(texts: pd.Series) -> np.ndarray:

@@ -41,29 +41,20 @@ class Rejects:
             self._found.append((rows, reason, column))
             self.kept[rows] = cells_only
 
-    def close(self, of: int | None = None, most: float = limits.UNUSABLE_SHARE) -> pd.DataFrame:
-        """The Quarantine, or an InputError if over the share `most` of the rows, or of `of` cells, is unusable."""
+    def close(self, most: float = limits.UNUSABLE_SHARE) -> pd.DataFrame:
+        """The Quarantine, or an InputError if over the share `most` of the rows is unusable."""
         faults = sorted((found for found in self._found if found[1].mend), key=lambda found: -len(found[0]))
-        unusable, total = sum(len(rows) for rows, *_ in faults), of or self.rows
-        if unusable > most * total:
-            raise self._explain(f"{unusable:,} of {total:,} rows cannot be used", faults)
+        if (unusable := sum(len(rows) for rows, *_ in faults)) > most * self.rows:
+            raise self._explain(f"{unusable:,} of {self.rows:,} rows cannot be used", faults)
         if not self.kept.any():
             raise self._explain("no row can be used" if self._found else "there is a header, but no rows", self._found)
         rows = np.concatenate([np.zeros(0, int), *(rows for rows, *_ in self._found)])
-        reasons = np.repeat(
-            [f"{column}: {reason.text}" if column else reason.text for _, reason, column in self._found],
-            [len(rows) for rows, *_ in self._found],
-        )
+        reasons = [f"{column}: {reason.text}" if column else reason.text for _, reason, column in self._found]
         distinct, places = np.unique(rows, return_inverse=True)
         lines, texts = self.sheet.locate(distinct) if len(rows) else (rows, [])
-        table = pd.DataFrame(
-            {
-                "file": self.sheet.name,
-                "line": lines[places].astype(np.int64),
-                "reason": reasons,
-                "text": pd.array(texts, "str")[places],
-            }
-        )
+        table = pd.DataFrame({"file": self.sheet.name, "line": lines[places].astype(np.int64)})
+        table["reason"] = np.repeat(reasons, [len(rows) for rows, *_ in self._found])
+        table["text"] = pd.array(texts, "str")[places]
         return table.astype({"file": "str", "reason": "str"}).sort_values("line", kind="stable", ignore_index=True)
 
     def _explain(self, problem: str, found: list[tuple[np.ndarray, Reason, str | None]]) -> InputError:

@@ -2,17 +2,19 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from ...schemas.columns import NO_STATION
 from ...schemas.settings import InputSettings
 from ..files import limits
 from ..files.sheets import Sheet
-from ..layouts.catalogue import UTC, Headers, simplify
+from ..layouts.catalogue import UTC, Headers
 from ..layouts.roles import BY_FILE, TIME, FileKind, MisreadError, Roles, list_given
-from .cells import factorize, read_labels, read_numbers, read_texts
+from .cells import Column, factorize, read_labels, read_numbers, read_texts, repeat_label
 from .dates import Clock, add_seconds, join_date, read_clock, read_time_of_day
 from .quarantine import Reason, Rejects
 
@@ -21,6 +23,7 @@ NO_TIME = Reason("not a date and time", "Mend those cells, or give --date-format
 STRAY = Reason("years away from the other rows", "Mend those dates.")
 NOT_DATA = Reason("a heading, total or note")
 STRAY_GAP_DAYS = 366
+SYSTEM = ""  # The series of a table that names no station.
 YEARS = (np.datetime64("1800", "us"), np.datetime64("2200", "us"))
 
 
@@ -40,35 +43,41 @@ class Rows:
         """Each row's station as a number."""
         return np.zeros(len(self.clock.codes), np.int8) if self.stations is None else self.stations.codes
 
+    def column(self, role: str) -> Column:
+        return self.sheet.column(self.roles[role])
+
+    def name_rows(self, rows: np.ndarray) -> pd.Categorical:
+        """The series of these rows: a station, NO_STATION or SYSTEM."""
+        stations = repeat_label(SYSTEM, len(rows)) if self.stations is None else self.stations[rows]
+        if stations.isna().any():
+            stations = stations.set_categories(stations.categories.union([NO_STATION])).fillna(NO_STATION)
+        return stations
+
     def join_cells(self, names: list[str], rows: np.ndarray) -> np.ndarray:
         """What these rows say in these columns, as one text each."""
         cells = [read_texts(self.sheet.column(name), rows).str.strip() for name in names]
-        return (
-            pd.Series("", range(len(rows)), "str").str.cat(cells, sep="|").to_numpy() if cells else np.zeros(len(rows))
-        )
+        return reduce(lambda left, right: left + "|" + right, cells).to_numpy() if cells else np.zeros(len(rows))
 
 
 def read_rows(sheet: Sheet, roles: Roles, settings: InputSettings, kind: FileKind, also: list[str]) -> Rows:
     """Load the columns that have a role, and `also` these; set aside the rows that have no usable time."""
-    headers = Headers(sheet.header)
-    only = {
-        found[0]: value for name, value in (roles.layout.only | settings.only).items() if (found := headers.find(name))
-    }
+    headers, wanted = Headers(sheet.header), roles.layout.only | settings.only
+    only = {found: value for name, value in wanted.items() for found in headers.find(name)[:1]}
     names = list(dict.fromkeys([*roles.list_headers(), *also, *only]))
     sheet.load(names)
     notes: list[str] = []
     clock = _read_time(sheet, roles, settings, notes)
-    rejects, time_name = Rejects(sheet, len(clock.codes)), roles["datetime" if "datetime" in roles else "year"]
+    rejects = Rejects(sheet, len(clock.codes))
     rejects.add(sheet.overlong, OVERLONG)
     if len(timeless := np.flatnonzero(np.isnat(clock.wall)[clock.codes])):
-        _sort_timeless(rejects, timeless, time_name, names, kind)
+        _sort_timeless(rejects, timeless, roles.time, names, kind)
     for name, value in only.items():
         codes, texts = factorize(sheet.column(name))
         others = np.flatnonzero(~texts.isin(value.split("|")).to_numpy()[codes] & rejects.kept)
         rejects.skip(others)
         notes.append(f"{len(others):,} rows are left out, as their `{name}` is not {value}")
     stray = (clock.wall < YEARS[0]) | (clock.wall >= YEARS[1])
-    rejects.add((stray if kind == "weather" else stray | _find_strays(clock, stray))[clock.codes], STRAY, time_name)
+    rejects.add((stray if kind == "weather" else stray | _find_strays(clock, stray))[clock.codes], STRAY, roles.time)
     if not rejects.kept.all():
         used = np.bincount(clock.codes[rejects.kept], minlength=len(stray)) > 0
         clock = replace(clock, wall=np.where(used, clock.wall, np.datetime64("NaT", "us")))
@@ -77,9 +86,7 @@ def read_rows(sheet: Sheet, roles: Roles, settings: InputSettings, kind: FileKin
     stations = _read_stations(sheet, roles, rejects.kept) if "station" in roles else None
     if stations is None and kind == "history" and list_given(settings).get("station") == BY_FILE:
         name = re.sub(r"[\s_-]*(?:19|20)\d\d(?:[_-]?\d\d){0,2}\b|(\.\w+)+$", "", sheet.name.rpartition("/")[2])
-        stations = pd.Categorical.from_codes(
-            np.zeros(len(clock.codes), np.int8), pd.Index([name.strip("_- ") or sheet.name])
-        )
+        stations = repeat_label(name.strip("_- ") or sheet.name, len(clock.codes))
     return Rows(sheet, roles, kind, clock, stations, rejects, notes)
 
 
@@ -96,19 +103,15 @@ def _read_stations(sheet: Sheet, roles: Roles, kept: np.ndarray) -> pd.Categoric
         names = read_labels(sheet.column(roles["station_name"]).take(blank))
         stations = stations.set_categories(stations.categories.union(names.categories)).copy()
         stations[blank] = names.set_categories(stations.categories)
-    if roles.layout.no_station:
-        stations = stations.remove_categories(
-            stations.categories[stations.categories.str.fullmatch(roles.layout.no_station)]
-        )
-    if (size := len(stations.categories)) > limits.STATIONS:
-        raise MisreadError(
-            f"{sheet.name}: `{roles['station']}` names {size:,} stations, and the limit is {limits.STATIONS:,}"
-        )
+    if pattern := roles.layout.no_station:
+        stations = stations.remove_categories(stations.categories[stations.categories.str.fullmatch(pattern)])
+    if (size := len(stations.categories)) > (most := limits.STATIONS):
+        raise MisreadError(f"{sheet.name}: `{roles['station']}` names {size:,} stations, and the limit is {most:,}")
     return stations
 
 
 def _read_time(sheet: Sheet, roles: Roles, settings: InputSettings, notes: list[str]) -> Clock:
-    name = roles["datetime" if "datetime" in roles else "year"]
+    name = roles.time
     dates = sheet.column(name) if "datetime" in roles else join_date(*(sheet.column(roles[role]) for role in TIME[3:]))
     day_first = roles.layout.day_first if settings.day_first is None else settings.day_first
     clock = read_clock(dates, day_first, f"{sheet.name}, column `{name}`", settings.date_format)
@@ -124,10 +127,8 @@ def _read_time(sheet: Sheet, roles: Roles, settings: InputSettings, notes: list[
         clock, name = add_seconds(clock, seconds), f"{name} {roles['hour']}"
     elif dates_only and len(known) > 1:  # A day is a day, in whichever zone its midnight was written.
         return replace(clock, offsets=None)
-    above = [pair for rows in pairwise(sheet.preamble) for pair in zip(*rows, strict=False)]
-    stated = [
-        value for key, value in above if simplify(key) == "utcoffsetseconds" and value.strip().lstrip("+-").isdigit()
-    ]
+    above = {key: value for rows in pairwise(sheet.preamble) for key, value in zip(*rows, strict=False)}
+    stated = re.match(r"[+-]?\d+", above.get("utc_offset_seconds", "").strip())
     if clock.offsets is None and (UTC.search(name) or stated):
         clock = replace(clock, offsets=np.full(len(clock.wall), 0.0 if UTC.search(name) else float(stated[0])))
     return clock
@@ -148,9 +149,8 @@ def _sort_timeless(rejects: Rejects, rows: np.ndarray, time_name: str, names: li
         below = rows > np.setdiff1d(np.arange(max(0, size - len(rows) - 1), size), rows).max()
         footer = below & ~cells.str.match(r"\d").to_numpy() & ((below & (filled > 0)).sum() <= 20)
         alone = (filled == 1) & (len(names) > 1) & cells.str.match(r"\D").to_numpy()
-        rejects.add(
-            rows[footer | alone | headers | cells.str.match(r"(?i)(sub|grand )?total|sum").to_numpy()], NOT_DATA
-        )
+        totals = cells.str.match(r"(?i)(sub|grand )?total|sum").to_numpy()
+        rejects.add(rows[footer | alone | headers | totals], NOT_DATA)
     rejects.add(rows, NO_TIME, time_name)
 
 
@@ -163,7 +163,6 @@ def _find_strays(clock: Clock, impossible: np.ndarray) -> np.ndarray:
         starts = distinct[1:][np.diff(distinct) > STRAY_GAP_DAYS]
         group, lengths = np.searchsorted(starts, days, "right"), np.bincount(np.searchsorted(starts, distinct, "right"))
         sizes = np.bincount(group, np.bincount(clock.codes, minlength=len(stray))[known])
-        stray[known] = (
-            (sizes < limits.UNUSABLE_SHARE * sizes.max()) & (lengths < 7) | (sizes == 1) & (sizes.max() > 2)
-        )[group]
+        few = (sizes < limits.UNUSABLE_SHARE * sizes.max()) & (lengths < 7)
+        stray[known] = (few | (sizes == 1) & (sizes.max() > 2))[group]
     return stray

@@ -18,16 +18,15 @@ class Unit:
 
 
 FRACTION = Unit("fraction", "fraction 0-1 ratio", 100)
-KELVIN = Unit("K", "k kelvin", 1, -273.15)
+CELSIUS, FAHRENHEIT = Unit("°C", "c celsius ℃"), Unit("°F", "f fahrenheit ℉", 5 / 9, -32)
 TEMPERATURES = ("temp", "temp_max", "temp_min", "atemp", "dewpoint")
 WMO = Unit("wmo", "wmo wmocode")
-_TEMPERATURE = (Unit("°C", "c celsius ℃"), Unit("°F", "f fahrenheit ℉", 5 / 9, -32), KELVIN)
 _PERCENT = Unit("%", "% percent pct")
 _INCHES = "in inch inches in/h"
 
 # The first unit of each is the canonical one.
 UNITS: dict[str, tuple[Unit, ...]] = {
-    **dict.fromkeys(TEMPERATURES, _TEMPERATURE),
+    **dict.fromkeys(TEMPERATURES, (CELSIUS, FAHRENHEIT, Unit("K", "k kelvin", 1, -273.15))),
     "humidity": (_PERCENT, FRACTION),
     "cloudcover": (_PERCENT, FRACTION, Unit("okta", "okta oktas octas", 12.5)),
     "windspeed": (

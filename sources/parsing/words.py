@@ -35,16 +35,16 @@ def classify_wmo(codes: np.ndarray) -> np.ndarray:
 
 
 def read_seasons(texts: pd.Series) -> np.ndarray:
-    return _look_up(texts.str.lower(), SEASON_WORDS)
+    return _look_up(texts, SEASON_WORDS)
 
 
 def read_yes_no(texts: pd.Series) -> np.ndarray:
-    return _look_up(texts.str.lower(), ((1, f"^(?:{YES})$"), (0, f"^(?:{NO})$")))
+    return _look_up(texts, ((1, f"^(?:{YES})$"), (0, f"^(?:{NO})$")))
 
 
 def read_workdays(texts: pd.Series) -> np.ndarray:
     words = ((0, f"^(?:{NO})$|^no[nt]?\\b|weekend|holiday"), (1, f"^(?:{YES})$|work|weekday"))
-    return _look_up(texts.str.lower(), words)
+    return _look_up(texts, words)
 
 
 def read_holidays(texts: pd.Series) -> np.ndarray:
@@ -54,5 +54,5 @@ def read_holidays(texts: pd.Series) -> np.ndarray:
 
 
 def _look_up(texts: pd.Series, table: tuple[tuple[int, str], ...]) -> np.ndarray:
-    found = [texts.str.contains(pattern.replace("(", "(?:").replace("(?:?:", "(?:")) for _, pattern in table]
+    found = [texts.str.lower().str.count(pattern) > 0 for _, pattern in table]
     return np.select(found, [float(value) for value, _ in table], np.nan)

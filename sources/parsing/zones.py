@@ -11,6 +11,7 @@ from ...schemas.times import HOUR, localize
 from .dates import Clock
 
 MINUTES_AN_HOUR, MINUTES_A_DAY = 60, 1440
+MINUTE = 60_000_000  # Microseconds.
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,7 @@ def split_repeated_hour(stamps: Stamps, series: np.ndarray, read_values: Callabl
     `read_values` gives what some rows say. Rows that say the same may be copies, as they are if the hours on both sides
     have as many.
     """
-    rows = np.flatnonzero(stamps.repeated[stamps.codes]) if stamps.repeated.any() else np.zeros(0, int)
-    if not len(rows):
+    if not stamps.repeated.any() or not len(rows := np.flatnonzero(stamps.repeated[stamps.codes])):
         return stamps
     twice = stamps.times[stamps.repeated]
     beside = np.flatnonzero(stamps.times.isin((twice - HOUR).append(twice + 2 * HOUR))[stamps.codes])
@@ -102,7 +102,7 @@ def rank_times(times: pd.DatetimeIndex | pd.Series) -> tuple[np.ndarray, pd.Date
 
 def measure_step(times: pd.DatetimeIndex) -> int:
     """The commonest gap between distinct times, in minutes. It is 0 if there is only one time."""
-    gaps = np.round(np.diff(np.unique(to_numbers(times.dropna()))) / 60e6)
+    gaps = np.round(np.diff(np.unique(to_numbers(times.dropna()))) / MINUTE)
     distinct, counts = np.unique(gaps[gaps > 0], return_counts=True)
     step = int(distinct[counts.argmax()]) if len(distinct) else 0
     return MINUTES_A_DAY if abs(step - MINUTES_A_DAY) <= MINUTES_AN_HOUR else step
@@ -110,8 +110,7 @@ def measure_step(times: pd.DatetimeIndex) -> int:
 
 def is_on_grid(times: pd.DatetimeIndex) -> bool:
     """Whether the times are those of readings, which come at round or evenly spaced minutes, unlike those of trips."""
-    minutes = np.round(to_numbers(times.dropna().unique().sort_values()) / 60e6)
+    minutes = np.round(to_numbers(times.dropna().unique().sort_values()) / MINUTE)
     gaps = np.diff(minutes, append=minutes[-1:] + 1)
-    return bool(
-        (minutes % 5 == 0).mean() >= 0.8 or (gaps == max(np.median(gaps), 30)).mean() > 0.5 or (gaps == 1).all()
-    )
+    even = (gaps == max(np.median(gaps), 30)).mean() > 0.5 or (gaps == 1).all()
+    return bool(even or (minutes % 5 == 0).mean() >= 0.8)

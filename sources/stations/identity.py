@@ -30,9 +30,8 @@ def identify_stations(uses: pd.DataFrame, listed: pd.DataFrame | None) -> tuple[
     names = names.assign(key=names["name"].map(simplify), station=[_follow(links, each) for each in names["station"]])
     names = names[names["key"] != names["station"].map(simplify)].drop_duplicates(["key", "station"])
     ids = names.drop_duplicates("key", keep=False).set_index("key")["station"].to_dict()
-    links |= {
-        label: ids[simplify(label)] for label in stations.index.difference(names["station"]) if simplify(label) in ids
-    }
+    nameless = stations.index.difference(names["station"])
+    links |= {label: ids[simplify(label)] for label in nameless if simplify(label) in ids}
     if listed is not None:
         given = listed.dropna(subset="replaces")
         links = {old: new for old, new in links.items() if old not in set(given["station"])}
@@ -50,9 +49,8 @@ def apply_station_map(table: pd.DataFrame, mapping: StationMap, column: str = "s
     for station, until, label in mapping.reused:
         ids = ids.mask((ids == station) & (wall_clock(table["datetime"]) <= until), label)
     codes, labels = pd.factorize(ids.cat.categories.map(lambda label: mapping.renamed.get(label, label)), sort=True)
-    return table.assign(
-        **{column: pd.Categorical.from_codes(codes[ids.cat.codes], labels.astype("str")).remove_unused_categories()}
-    )
+    renamed = pd.Categorical.from_codes(codes[ids.cat.codes], labels.astype("str"))
+    return table.assign(**{column: renamed.remove_unused_categories()})
 
 
 def rename_counts(counts: pd.DataFrame, mapping: StationMap) -> pd.DataFrame:
@@ -80,22 +78,20 @@ def _split_reused_ids(uses: pd.DataFrame) -> tuple[pd.DataFrame, tuple]:
     later_moves = moved[::-1].groupby(uses["station"]).cumsum()[::-1] - moved
     until = uses.groupby(["station", later_moves])["last"].transform("max")
     labels = uses["station"].mask(later_moves > 0, uses["station"] + until.dt.strftime(" (until %Y-%m-%d)"))
-    reused = pd.DataFrame({"station": uses["station"], "until": until, "label": labels})[
-        later_moves > 0
-    ].drop_duplicates()
-    return uses.assign(station=labels), tuple(reused.itertuples(index=False, name=None))
+    reused = pd.concat([uses["station"], until, labels], axis=1)[later_moves > 0]
+    return uses.assign(station=labels), tuple(dict.fromkeys(reused.itertuples(index=False, name=None)))
 
 
 def _link_successors(stations: pd.DataFrame) -> Iterator[tuple[str, str]]:
     """An old id and the new one that takes over from it: at its place, as the same number, or under its name."""
     stations = stations.sort_values("last", kind="stable")
-    lasting = stations[stations["last"] - stations["first"] >= HANDOVER]
+    lasting = stations[stations["last"] - stations["first"] >= HANDOVER].dropna(subset="latitude")
     for old, row in lasting[lasting["last"] < lasting["first"].max() + HANDOVER].iterrows():
         near = stations[_measure_metres(stations, row) <= SAME_PLACE_METRES].drop(old, errors="ignore")
         if len(near) == 1 and near.index[0] in lasting.index and _takes_over(row, near.iloc[0]):
             yield str(old), near.index[0]
     numbers = pd.to_numeric(stations.index.to_series(), errors="coerce")  # A spreadsheet makes 007 into 7.
-    for keys in (numbers, stations["name"].map(simplify, na_action="ignore")):
+    for keys in (numbers, stations["name"].mask(stations["name"] == stations.index).map(simplify, na_action="ignore")):
         for _, group in stations[keys.duplicated(keep=False)].groupby(keys):
             if all(_takes_over(old, new) for (_, old), (_, new) in pairwise(group.iterrows())):
                 yield from pairwise(group.index)

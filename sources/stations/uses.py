@@ -19,32 +19,24 @@ CELL_DEGREES = 0.02  # About 2 km. Without names, an id's rows are grouped by su
 
 def list_station_uses(rows: Rows, stamps: Stamps, used: np.ndarray) -> pd.DataFrame:
     """StationUses, from the `used` rows. A sheet that has neither names nor places tells only when each id was used."""
-    sheet, roles = rows.sheet, rows.roles
+    roles = rows.roles
     labels = pd.Index([], dtype="str") if rows.stations is None else rows.stations.categories
     chosen = np.flatnonzero(used & (rows.series >= 0)) if len(labels) else np.zeros(0, int)
     variants, names = np.zeros(len(used), np.int8), None
     if "station_name" in roles:
-        variants = (names := read_labels(sheet.column(roles["station_name"]))).codes + 1
+        variants = (names := read_labels(rows.column("station_name"))).codes + 1
     elif roles.trips and "latitude" in roles and "longitude" in roles:
-        cells = [_read_degrees(sheet.column(roles[role]), role) // CELL_DEGREES for role in PLACE[2:]]
+        cells = [_read_degrees(rows.column(role), role) // CELL_DEGREES for role in PLACE[2:]]
         variants = pd.factorize(cells[0] * 100_000 + cells[1])[0] + 1
     owners = pd.factorize(variants[chosen].astype(np.int64) * len(labels) + rows.series[chosen])[0]
     times = pd.Series(to_numbers(stamps.times.tz_localize(None))[stamps.codes[chosen]], chosen).groupby(owners)
     last = times.idxmax().to_numpy()
-    table = pd.DataFrame(
-        {
-            "station": labels[rows.series[last]],
-            "name": pd.Series(names[last] if names is not None else None, range(len(last))).astype("str"),
-        }
-    )
+    table = pd.DataFrame({"station": labels[rows.series[last]], "name": None if names is None else names[last]})
     sample = np.union1d(np.arange(0, len(chosen), 1 + len(chosen) // SAMPLE_ROWS), np.searchsorted(chosen, last))
-    for role in PLACE[2:]:
-        degrees = (
-            _read_degrees(sheet.column(roles[role]).take(chosen[sample]), role)
-            if role in roles
-            else np.full(len(sample), np.nan)
-        )
+    for role in (role for role in PLACE[2:] if role in roles):
+        degrees = _read_degrees(rows.column(role).take(chosen[sample]), role)
         table[role] = pd.Series(degrees).groupby(owners[sample]).median()
+    table = table.reindex(columns=["station", "name", *PLACE[2:]]).astype({"name": "str"})
     return table.assign(first=times.min().astype("datetime64[us]"), last=times.max().astype("datetime64[us]"))
 
 
@@ -52,20 +44,15 @@ def read_station_table(path: InputFile, settings: InputSettings) -> pd.DataFrame
     """The columns of Stations and `replaces`, with a row for each station and older id."""
     with open_sheets(path, settings.encoding) as sheets:
         sheet = next(sheets)
-        known, headers = look_up_plain_names(sheet, Headers(sheet.header)), Headers(sheet.header)
-        known |= {
-            "station": known["station"] + headers.match("id|code"),
-            "station_name": known["station_name"] + headers.match("name"),
-        }
+        known, headers = look_up_plain_names(sheet), Headers(sheet.header)
+        known["station"] += headers.match("id|code")
+        known["station_name"] += headers.match("name")
         if not known["station"]:
             raise InputError(f"{sheet.name}: a table of stations needs the column `station`. {sheet.list_columns()}")
         cells = {role: sheet.column(known[role][0][0]) for role in (*PLACE, "replaces") if known[role]}
-    columns = {
-        role: _read_degrees(column, role) if role in PLACE[2:] else pd.Series(read_labels(column)).astype("str")
-        for role, column in cells.items()
-    }
+    columns = {role: _read_degrees(own, role) if role in PLACE[2:] else read_labels(own) for role, own in cells.items()}
     table = pd.DataFrame(columns).reindex(columns=[*PLACE, "replaces"]).rename(columns={"station_name": "name"})
-    return table.astype({"name": "str", "replaces": "str"}).dropna(subset="station")
+    return table.astype(dict.fromkeys(("station", "name", "replaces"), "str")).dropna(subset="station")
 
 
 def _read_degrees(column: Column, role: str) -> np.ndarray:

@@ -12,7 +12,7 @@ from ...schemas.settings import InputSettings
 from ...schemas.times import align, convert_times, steps
 from ..files.frames import InputFile
 from .files import Readings, read_future, read_weather
-from .sites import stack_weather, with_site, without_needless_site
+from .sites import join_ledgers, stack_weather, without_needless_site
 from .unit_check import check_same_units
 
 UNIT_CHECK_WEEKS = 8  # The newest readings show a change of unit as well as years of them do.
@@ -48,7 +48,7 @@ def gather_weather(
         newest = own.weather["datetime"] > own.weather["datetime"].max() - pd.Timedelta(weeks=UNIT_CHECK_WEEKS)
         check_same_units(kept, own.weather[newest], "the new history")
         kept = kept.assign(datetime=convert_times(kept["datetime"], span.zone))
-        kept = kept.drop_duplicates([name for name in ("datetime", "site") if name in kept])
+        kept = kept.drop_duplicates(kept.columns.intersection(["datetime", "site"]))
         own = replace(own, weather=overlay_weather(kept, own.weather))
     if files:
         given = _average_other_sites(read_weather(files, settings, span.daily), stations)
@@ -70,13 +70,11 @@ def overlay_weather(base: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
         return full.assign(**dict.fromkeys(other.columns.difference([*full.columns, "site"]), float("nan")))
     zone = base["datetime"].dt.tz
     if (zone is None) != (newer["datetime"].dt.tz is None):
-        raise InputError(
-            "One table of weather has a time zone and the other has none. "
-            "Name the system's zone, as in --timezone Europe/Berlin."
-        )
+        mend = "Name the system's zone, as in --timezone Europe/Berlin."
+        raise InputError(f"One table of weather has a time zone and the other has none. {mend}")
     if zone is not None:
         newer = newer.assign(datetime=newer["datetime"].dt.tz_convert(zone))
-    return without_needless_site(stack_weather([with_site(base), with_site(newer)]))
+    return without_needless_site(stack_weather([base, newer]))
 
 
 def _average_other_sites(readings: Readings, stations: pd.DataFrame) -> Readings:
@@ -90,29 +88,18 @@ def _average_other_sites(readings: Readings, stations: pd.DataFrame) -> Readings
 
 
 def _fill_listed_inputs(weather: pd.DataFrame, span: Span, inputs: Sequence[str]) -> pd.DataFrame:
-    """An input that is never 0, and is known on few steps, lists its days, as one of festivals does. It is 0 elsewhere."""
+    """An input that is never 0 and known on few steps lists its days, as one of festivals does. It is 0 elsewhere."""
     times = steps(align(span.start, span.zone), align(span.end, span.zone), span.daily)
-    known = {
-        name: weather.loc[weather[name].notna(), ["datetime", name]]
-        for name in inputs
-        if name in weather and name not in WEATHER
-    }
+    known = {name: weather.dropna(subset=name) for name in inputs if name in weather and name not in WEATHER}
     listed = [name for name, rows in known.items() if rows[name].all() and times.isin(rows["datetime"]).mean() < 0.5]
-    return (
-        overlay_weather(pd.DataFrame({"datetime": times} | dict.fromkeys(listed, 0.0)), weather) if listed else weather
-    )
+    zeros = pd.DataFrame({"datetime": times} | dict.fromkeys(listed, 0.0))
+    return overlay_weather(zeros, weather) if listed else weather
 
 
 def _lay_over(base: Readings, newer: Readings, name: str) -> Readings:
     check_same_units(base.weather, newer.weather, name)
-    ledger, quarantine = (
-        pd.concat([old, new], ignore_index=True) if len(old) and len(new) else new if len(new) else old
-        for old, new in ((base.ledger, newer.ledger), (base.quarantine, newer.quarantine))
-    )
-    return Readings(
-        overlay_weather(base.weather, newer.weather),
-        ledger,
-        quarantine,
-        base.notes + newer.notes,
-        base.cautions + newer.cautions,
-    )
+    weather = overlay_weather(base.weather, newer.weather)
+    ledger = join_ledgers([base.ledger, newer.ledger]) if len(newer.ledger) else base.ledger
+    aside = base.quarantine
+    aside = pd.concat([aside, newer.quarantine], ignore_index=True) if len(newer.quarantine) else aside
+    return Readings(weather, ledger, aside, base.notes + newer.notes, base.cautions + newer.cautions)

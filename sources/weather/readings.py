@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ...schemas.errors import InputError
@@ -30,8 +31,7 @@ FEWEST_FOR_HOLIDAYS = 24 * 10  # Rows. No run of public holidays is so long.
 SAMPLE_ROWS = 20_000  # That decide the units.
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     role: str
     numbers: Numbers
     named_days: bool = False  # A holiday's name may stand on the day's first row alone.
@@ -48,20 +48,14 @@ def read_readings(rows: Rows, settings: InputSettings, kept: np.ndarray) -> Iter
     sampled = {role: _read_cells(rows, role, stated[role][0], some).values for role in roles if role in UNITS}
     samples = {role: values[~np.isnan(values)] for role, values in sampled.items() if not np.isnan(values).all()}
     units = choose_units(rows, samples, {role: unit for role, (_, unit) in stated.items() if unit})
-    readings = (_read_reading(rows, role, stated[role][0], units.get(role), kept) for role in roles)
+    readings = filter(None, (_read_reading(rows, role, stated[role][0], units.get(role), kept) for role in roles))
     if "temp_max" in samples and "temp_min" in samples:  # Their mean stands in where there is no temperature.
-        by_role = {reading.role: reading for reading in readings if reading}
-        mean = np.mean([by_role.pop(role).numbers.values for role in ("temp_max", "temp_min")], axis=0)
+        by_role = {reading.role: reading for reading in readings}
+        mean = np.mean([by_role[role].numbers.values for role in ("temp_max", "temp_min")], axis=0)
         own = by_role["temp"].numbers if "temp" in by_role else Numbers(mean, kept & False)
-        readings = (
-            by_role
-            | {
-                "temp": Reading(
-                    "temp", Numbers(np.where(np.isnan(own.values), mean, own.values), own.unread & np.isnan(mean))
-                )
-            }
-        ).values()
-    yield from (reading for reading in readings if reading and reading.role not in ("temp_max", "temp_min"))
+        filled = Numbers(np.where(np.isnan(own.values), mean, own.values), own.unread & np.isnan(mean))
+        readings = (by_role | {"temp": Reading("temp", filled)}).values()
+    yield from (reading for reading in readings if reading.role not in ("temp_max", "temp_min"))
 
 
 def _read_cells(rows: Rows, role: str, suffix: str, some: np.ndarray | None = None) -> Numbers:
@@ -71,9 +65,7 @@ def _read_cells(rows: Rows, role: str, suffix: str, some: np.ndarray | None = No
         column = rows.sheet.column(name) if some is None else rows.sheet.column(name).take(some)
         if role in UNITS and (layout.missing or layout.trace or layout.cell or role in layout.blank_is_zero):
             codes, texts = factorize(column)
-            dry = ((texts == "") & (role in layout.blank_is_zero)) | (
-                texts.isin(layout.trace) & (role == "precipitation")
-            )
+            dry = texts.isin([*layout.trace * (role == "precipitation"), *[""] * (role in layout.blank_is_zero)])
             texts = texts.str.extract(layout.cell)[0].fillna("") if layout.cell else texts
             missing = texts.isin(layout.missing) | texts.str.removesuffix(".0").isin(layout.missing)
             column = pa.chunked_array([pa.array(texts.mask(missing, "").mask(dry, "0")).take(codes)])
@@ -89,17 +81,13 @@ def _read_reading(rows: Rows, role: str, suffix: str, unit: Unit | None, kept: n
         numbers = _read_words(rows, role, numbers, kept)
     known, unread = numbers.values[kept & ~np.isnan(numbers.values)], int((numbers.unread & kept).sum())
     strays = known[~np.isin(known, CODES[role])] if role in CODES else known[:0]
-    odd = (
-        factorize(sheet.column(name).filter(numbers.unread & kept))[1]
-        if unread > UNKNOWN_WORD_SHARE * (unread + len(known))
-        else None
-    )
-    odd = [] if odd is None else odd[~is_absent(odd)].tolist()
+    many = unread > UNKNOWN_WORD_SHARE * (unread + len(known))
+    odd = factorize(rows.column(role).filter(numbers.unread & kept))[1] if many else pd.Series([], dtype="str")
+    odd = odd[~is_absent(odd)].tolist()
+    coded = role == "weather" and "code" in name.lower() and not split_unit(role, name)[1]
     if odd and is_input:
-        raise InputError(
-            f"{sheet.name}, column `{name}`: an input must hold numbers, or yes and no, but this one holds "
-            f"'{odd[0]}'. Write it as 0 and 1, or leave --input {role} out."
-        )
+        rule = f"an input must hold numbers, or yes and no, but this one holds '{odd[0]}'"
+        raise InputError(f"{sheet.name}, column `{name}`: {rule}. Write it as 0 and 1, or leave --input {role} out.")
     if odd and (role in WORDS or (unread > len(known) and len(odd) > 1)):
         problem = f"values such as '{odd[0]}' are not understood"
     elif not len(known):
@@ -109,20 +97,15 @@ def _read_reading(rows: Rows, role: str, suffix: str, unit: Unit | None, kept: n
     elif unit == WMO:
         rows.notes.append(f"`{name}`: WMO codes to 1-4")
         return Reading(role, Numbers(words.classify_wmo(numbers.values), numbers.unread))
-    elif len(strays) > max(1, STRAY_CODE_SHARE * len(known)) or (
-        role == "weather" and "code" in name.lower() and not split_unit(role, name)[1]
-    ):
-        problem = (
-            f"its codes are not {CODES[role][0]} to {CODES[role][-1]}"
-            + f"; if they are WMO codes, add --unit '{name}=wmo'" * (role == "weather")
-        )
+    elif len(strays) > max(1, STRAY_CODE_SHARE * len(known)) or coded:
+        problem = f"its codes are not {CODES[role][0]} to {CODES[role][-1]}"
+        problem += f"; if they are WMO codes, add --unit '{name}=wmo'" * (role == "weather")
     if problem:
         (rows.cautions if len(known) or odd else rows.notes).append(f"`{name}` is left out: {problem}")
         return None
     if len(strays) and role != "weather":  # Repair accounts for an impossible weather class.
-        numbers = Numbers(
-            np.where(stray := np.isin(numbers.values, strays), np.nan, numbers.values), numbers.unread | stray
-        )
+        stray = np.isin(numbers.values, strays)
+        numbers = Numbers(np.where(stray, np.nan, numbers.values), numbers.unread | stray)
     if unit and unit != UNITS[role][0]:
         rows.notes.append(f"`{name}`: converted from {unit.name} to {UNITS[role][0].name}")
         numbers = Numbers(unit.convert(numbers.values), numbers.unread)
@@ -146,8 +129,7 @@ def _find_stated_unit(rows: Rows, role: str, settings: InputSettings) -> tuple[s
 
 
 def _read_words(rows: Rows, role: str, numbers: Numbers, kept: np.ndarray) -> Numbers:
-    column = rows.sheet.column(rows.roles[role])
-    if is_numeric(column):
+    if is_numeric(column := rows.column(role)):
         return numbers
     mostly_numbers = np.isnan(numbers.values[kept]).mean() < 0.5
     codes, texts = factorize(column)

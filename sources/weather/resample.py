@@ -8,15 +8,8 @@ import pandas as pd
 from ...schemas.columns import CALENDAR, WEATHER
 from ...schemas.times import DAY, HOUR, steps
 from ..layouts.catalogue import Layout
-from ..parsing.zones import (
-    MINUTES_A_DAY,
-    MINUTES_AN_HOUR,
-    floor_days,
-    floor_hours,
-    measure_step,
-    rank_times,
-    to_numbers,
-)
+from ..parsing import zones
+from ..parsing.zones import MINUTES_A_DAY, MINUTES_AN_HOUR, floor_days, rank_times, to_numbers
 
 AMOUNTS = ["precipitation", "snowfall"]  # These add up over time; all other readings are states.
 CLASSES = ["weather", *CALENDAR]
@@ -29,13 +22,13 @@ def choose_steps(times: pd.DatetimeIndex, step: int, daily: bool) -> pd.Datetime
     """The hour or day to which each reading belongs. An hourly report at 10:51 is that of 11:00."""
     if daily or step >= MINUTES_A_DAY:
         return floor_days(times)
-    return floor_hours(times + pd.Timedelta(minutes=29) if step >= MINUTES_AN_HOUR else times)
+    return zones.floor_hours(times + pd.Timedelta(minutes=29) if step >= MINUTES_AN_HOUR else times)
 
 
 def resample(table: pd.DataFrame, daily: bool, layout: Layout | None = None) -> pd.DataFrame:
     """`table` has one row for each time and site, sorted by time, and so has the result."""
     codes, times = rank_times(table["datetime"])
-    step = measure_step(times)
+    step = zones.measure_step(times)
     if step >= MINUTES_A_DAY:
         days = _gather(table, codes, times, floor_days(times), add=False)
         return days if daily else _by_site(days, _spread_days)
@@ -82,10 +75,8 @@ def _gather_days(hours: pd.DataFrame, partial_too: bool) -> pd.DataFrame:
 
 
 def _by_site(table: pd.DataFrame, change: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
-    sites = [
-        change(rows.drop(columns="site").set_index("datetime")).assign(site=site).reset_index()
-        for site, rows in table.groupby("site", observed=True)
-    ]
+    groups = table.set_index("datetime").groupby("site", observed=True)
+    sites = [change(rows.drop(columns="site")).assign(site=site).reset_index() for site, rows in groups]
     changed = pd.concat(sites).astype({"site": table["site"].dtype})
     return changed[table.columns].sort_values(KEY, ignore_index=True)
 

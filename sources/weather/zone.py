@@ -26,32 +26,20 @@ def place_weather(rows: Rows, settings: InputSettings) -> Stamps:
     clock, zone, usual = rows.clock, settings.timezone, rows.roles.layout.zone
     if measure_step(pd.DatetimeIndex(clock.wall)) >= MINUTES_A_DAY:
         return place_clock(replace(clock, offsets=None), zone)
-    title = " ".join([rows.roles["datetime"] if "datetime" in rows.roles else "", *map(" ".join, rows.sheet.preamble)])
-    written_in = settings.weather_timezone if rows.kind == "weather" else None
+    title = " ".join([rows.roles.time, *map(" ".join, rows.sheet.preamble)])
+    standard = usual == "standard" or STANDARD_TIME.search(title)
+    given = settings.weather_timezone if rows.kind == "weather" else None
+    written_in = given or ("standard time" if standard else "UTC" if usual == "UTC" else None)
     if clock.offsets is not None:
         written_in = "UTC" if choose_zone(clock, settings) == "UTC" else None
-    elif not written_in:
-        written_in = (
-            "standard time" if usual == "standard" or STANDARD_TIME.search(title) else "UTC" if usual == "UTC" else None
-        )
     if zone is None and written_in:
-        raise InputError(
-            f"{rows.sheet.name}: its times are in {written_in}, and the zone of the counts is not known.\n"
-            "Name it, as in --timezone America/New_York."
-        )
+        mend = "the zone of the counts is not known.\nName it, as in --timezone America/New_York."
+        raise InputError(f"{rows.sheet.name}: its times are in {written_in}, and {mend}")
     if clock.offsets is not None or (written_in and written_in != "standard time"):
         return place_clock(clock, zone, written_in)
 
-    sample = (
-        pd.DatetimeIndex(clock.wall[:: 1 + len(clock.wall) // 200])
-        .dropna()
-        .tz_localize("UTC")
-        .tz_convert(zone or "UTC")
-    )
-    east, summer = (
-        np.array([part(time).total_seconds() for time in sample])
-        for part in (pd.Timestamp.utcoffset, lambda time: time.dst() or pd.Timedelta(0))
-    )
+    sample = pd.DatetimeIndex(clock.wall[:: 1 + len(clock.wall) // 200], tz="UTC").dropna().tz_convert(zone or "UTC")
+    east, summer = np.array([(t.utcoffset(), t.dst() or 0) for t in sample], "timedelta64[s]").astype(float).T
     if written_in:
         rows.notes.append(f"times are read as the standard time of {zone}, with no summer time")
         return place_clock(replace(clock, offsets=np.full(len(clock.wall), (east - summer)[-1])), zone)
@@ -62,7 +50,7 @@ def place_weather(rows: Rows, settings: InputSettings) -> Stamps:
             in_utc = not in_utc
         elif off[in_utc] >= FAR_OFF_HOURS:
             rows.cautions.append(
-                f"the warmest hour is {round(warmest) % 24:02}:00, so the times seem to be hours off; {MEND}"
+                f"the warmest hour is {round(warmest) % 24:02}:00, so the times seem hours off; {MEND}"
             )
     if zone and rows.kind == "weather":
         rows.notes.append(f"no zone is stated, so times are read as {'UTC' if in_utc else zone}; {MEND}")
@@ -71,10 +59,9 @@ def place_weather(rows: Rows, settings: InputSettings) -> Stamps:
 
 def _find_warmest_hour(rows: Rows) -> float | None:
     """When the daily wave of the temperature peaks on the file's clock, if there is a clear one."""
-    role = next((role for role in ("temp", "atemp") if role in rows.roles), None)
-    if role is None:
+    if not (roles := [role for role in ("temp", "atemp") if role in rows.roles]):
         return None
-    values = read_numbers(rows.sheet.column(rows.roles[role]), None).values
+    values = read_numbers(rows.column(roles[0]), None).values
     kept = rows.rejects.kept & (np.abs(values) < 350)
     hourly = pd.Series(values[kept]).groupby(rows.clock.wall[rows.clock.codes[kept]].astype("datetime64[h]")).mean()
     if len(hourly) < 4 * FEWEST_DAYS:

@@ -5,8 +5,9 @@ import pytest
 from bikecast.schemas import tables
 from bikecast.schemas.settings import InputSettings
 from bikecast.schemas.sheets import SHEET_SCHEMAS
+from bikecast.sources.counts.contents import FileContents, FileFacts
 from bikecast.sources.counts.history import read_history
-from bikecast.sources.counts.per_file import FileContents, FileFacts, read_file
+from bikecast.sources.counts.per_file import read_file
 
 
 @pytest.fixture(scope="session")
@@ -46,6 +47,8 @@ def read(write):
 
 
 def store(part):
-    frames = {name: pd.read_parquet(io.BytesIO(table.to_parquet())) for name, table in part.tables.items()}
-    facts = FileFacts.model_validate_json(part.facts.model_dump_json())
-    return FileContents({name: SHEET_SCHEMAS[name].validate(frame) for name, frame in frames.items()}, facts)
+    sheets = [
+        {name: SHEET_SCHEMAS[name].validate(pd.read_parquet(io.BytesIO(own[name].to_parquet()))) for name in own}
+        for own in part.tables
+    ]
+    return FileContents(sheets, FileFacts.model_validate_json(part.facts.model_dump_json()))

@@ -87,7 +87,7 @@ def test_long_outage_is_no_misreading(read):
         ({"temp": 1.5, "casual": 1, "registered": 2}, {}, "no `count` column"),
         ({"station": "a", "in": 1, "out": 2, "both_all": 3}, {}, "--column count=both_all"),
         ({"temp": 1.5, "a": 1, "b": 2}, {}, r"--column 'count=a\|b'"),
-        ({"a": EAST, "b": WEST, "Total": 99}, {}, "`Total` looks like a total"),
+        ({"a": EAST, "b": WEST, "Total": 2 * EAST + WEST}, {}, "`Total` looks like a total"),
         ({"Bridge": EAST + WEST, "Bridge east": EAST}, {}, "`Bridge` looks like a total"),
         ({"count": 1}, {"columns": {"count": "rides"}}, "no column `rides`"),
         ({"count": 1}, {"columns": {"cuont": "count"}}, "Did you mean count"),

@@ -51,7 +51,8 @@ def test_unlabelled_utc_rain_falls_on_the_right_hours(public_data):
     source = pd.read_csv(path).dropna(subset="time")
     assert (weather["datetime"] == pd.to_datetime(source["time"], utc=True).array).all()
     # Open-Meteo stamps rain with the end of its hour.
-    np.testing.assert_array_equal(weather["precipitation"], source["precipitation (mm)"].shift(-1))
+    rain = source["precipitation (mm)"].set_axis(weather["datetime"] - pd.Timedelta(hours=1))
+    np.testing.assert_array_equal(weather["precipitation"], rain.reindex(weather["datetime"]))
 
 
 @pytest.mark.acceptance

@@ -1,0 +1,49 @@
+"""What a file of counts or trips has given: facts and tables for each of its sheets."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import pandas as pd
+
+from ...schemas.records import Record
+
+
+class SheetShape(StrEnum):
+    TRIPS = "a row for each trip"
+    SYSTEM = "a row for each time"
+    LONG = "a row for each time and station"
+    WIDE = "a column for each station"
+
+
+class SheetFacts(Record):
+    name: str
+    shape: SheetShape
+    header: tuple[str, ...]
+    columns: dict[str, str]  # By role.
+    counter: str | None  # The header of the only count, where that names a place and not a role.
+    mark: str | None  # The role of SheetTrips.mark: trip or bike.
+    day_first: bool | None
+    zone: str | None
+    read: int
+    merged: int
+    notes: tuple[str, ...]
+    cautions: tuple[str, ...]
+
+
+class FileFacts(Record):
+    sheets: tuple[SheetFacts, ...]
+    passed_over: tuple[str, ...] = ()
+    undated: tuple[tuple[tuple[str, ...], str], ...] = ()  # Header and error of each sheet whose day order is open.
+
+
+@dataclass(frozen=True)
+class FileContents:
+    tables: list[dict[str, pd.DataFrame]]  # For each sheet, some of SHEET_SCHEMAS.
+    facts: FileFacts
+
+
+class SheetContents:
+    def __init__(self, tables: dict[str, pd.DataFrame], facts: SheetFacts) -> None:
+        self.tables, self.facts = tables, facts
+        self.rides = tables["trips" if facts.shape is SheetShape.TRIPS else "counts"]
+        self.first, self.last = self.rides["datetime"].min(), self.rides["datetime"].max()
