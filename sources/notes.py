@@ -25,9 +25,8 @@ def group_notes(by_file: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
 def describe_sheet(rows: Rows, shape: str, counters: Sequence[str] = ()) -> tuple[str, ...]:
     sheet, roles, layout = rows.sheet, rows.roles, rows.roles.layout.name
     order = {True: "day first", False: "month first", None: ""}[rows.clock.day_first]
-    traits = filter(
-        None, [layout and f"the layout of {layout}", shape, sheet.encoding != "utf-8" and sheet.encoding, order]
-    )
+    encoding = sheet.encoding if sheet.encoding != "utf-8" else None
+    traits = filter(None, [layout and f"the layout of {layout}", shape, encoding, order])
     columns = {role: roles.list_headers(role) for role in roles.columns}
     columns |= {"count": list(counters)} if len(counters) == 1 and "count" not in roles else {}
     pairs = (role if [role] == names else f"{role} = `{shorten(names, 3)}`" for role, names in columns.items())

@@ -43,7 +43,7 @@ def read_count_table(
     labels = stations.categories
 
     # A time that a spreadsheet has kept as a fraction of a day comes back a millisecond early.
-    exact = to_numbers(stamps.times.fillna(stamps.times.max()))
+    exact = to_numbers(pd.DatetimeIndex(stamps.times.fillna(stamps.times.max())))
     ranks, times = zones.rank_times(zones.from_numbers((exact + 1_000_000) // MINUTE * MINUTE, stamps.times.tz))
     slots = (ranks.astype(np.int64) * len(labels) * 2 + stamps.moved)[stamps.codes[source]]
     slots += stations.codes.astype(np.int64) * 2

@@ -67,7 +67,7 @@ def _find_repeats(ours: pd.DataFrame, theirs: pd.DataFrame, log: SheetContents, 
     fewer, more = sorted((len(ours), len(theirs)))
     if mark == "trip":
         pairs = ours[ours["mark"] != ""].merge(theirs.drop_duplicates("mark"), on="mark")
-        minutes = ((pairs["datetime_x"] - pairs["datetime_y"]) / pd.Timedelta(minutes=1)).abs()
+        minutes = (pairs["datetime_x"] - pairs["datetime_y"]).astype(np.int64).abs() / MINUTE
         if (((minutes + 1) % 30 <= 2) & minutes.between(29, 15 * 60)).sum() > max(SAME_SHARE * len(pairs), FEWEST_ROWS):
             raise InputError(
                 f"{earlier.facts.name} and {log.facts.name} hold the same trips, {minutes.median() / 60:.2g} hours "

@@ -150,7 +150,7 @@ def _read_dates(texts: pd.Series, rows: np.ndarray, given: bool | None, where: s
         given = True  # No country writes the month first with dots.
     unclear = readings[True].notna() & readings[False].notna() & (readings[True] != readings[False])
     if not shown and given is None and unclear.any():
-        first = unclear.idxmax()
+        first = int(unclear.argmax())
         raise DayOrderError(
             f"{where}: '{texts[first]}' can be {readings[True][first]:%d %B} or {readings[False][first]:%d %B}, and "
             "no other date tells which.\nAdd --day-first or --month-first (the setting `day_first`)."

@@ -129,8 +129,8 @@ def _read_time(sheet: Sheet, roles: Roles, settings: InputSettings, notes: list[
         return replace(clock, offsets=None)
     above = {key: value for rows in pairwise(sheet.preamble) for key, value in zip(*rows, strict=False)}
     stated = re.match(r"[+-]?\d+", above.get("utc_offset_seconds", "").strip())
-    if clock.offsets is None and (UTC.search(name) or stated):
-        clock = replace(clock, offsets=np.full(len(clock.wall), 0.0 if UTC.search(name) else float(stated[0])))
+    if clock.offsets is None and (offset := "0" if UTC.search(name) else stated and stated[0]):
+        clock = replace(clock, offsets=np.full(len(clock.wall), float(offset)))
     return clock
 
 

@@ -30,7 +30,7 @@ def identify_stations(uses: pd.DataFrame, listed: pd.DataFrame | None) -> tuple[
     names = names.assign(key=names["name"].map(simplify), station=[_follow(links, each) for each in names["station"]])
     names = names[names["key"] != names["station"].map(simplify)].drop_duplicates(["key", "station"])
     ids = names.drop_duplicates("key", keep=False).set_index("key")["station"].to_dict()
-    nameless = stations.index.difference(names["station"])
+    nameless = stations.index.difference(names["station"].tolist())
     links |= {label: ids[simplify(label)] for label in nameless if simplify(label) in ids}
     if listed is not None:
         given = listed.dropna(subset="replaces")
@@ -72,7 +72,7 @@ def _split_reused_ids(uses: pd.DataFrame) -> tuple[pd.DataFrame, tuple]:
     by_id = uses.groupby("station")
     before = by_id[["latitude", "longitude"]].ffill().groupby(uses["station"]).shift()
     later = uses["first"] > by_id["last"].cummax().groupby(uses["station"]).shift()
-    moved = (_measure_metres(uses, before) > FAR_METRES) & (uses["name"] != by_id["name"].shift()) & later
+    moved = later & (uses["name"] != by_id["name"].shift()) & (_measure_metres(uses, before) > FAR_METRES)
     if not moved.any():
         return uses, ()
     later_moves = moved[::-1].groupby(uses["station"]).cumsum()[::-1] - moved
