@@ -10,19 +10,8 @@ from matplotlib.ticker import MaxNLocator
 from .blocks import Block, Cell, Chart, TableBlock, make_table
 from .canvas import TICK_GAPS, finish_chart, start_at_zero, start_chart
 from .history import SystemCounts
-from .marks import BLUE, GREY, ORANGE, PURPLE, draw_dots, draw_guide, draw_line, label_hours, label_positions
-from .wording import (
-    METRIC_NAMES,
-    say_change,
-    say_count,
-    say_date,
-    say_metric,
-    say_number,
-    say_share,
-    say_short_date,
-    say_shown,
-    say_span,
-)
+from .marks import BLUE, GREY, ORANGE, PURPLE, draw_dots, draw_guide, draw_line, label_folds, label_hours
+from .wording import METRIC_NAMES, say_change, say_count, say_date, say_metric, say_number, say_share, say_shown
 
 BASELINE = "last-week"
 BASELINE_LABEL = "Repeating last week"
@@ -41,11 +30,9 @@ def describe_scores(scores: pd.DataFrame, history: SystemCounts) -> str:
     model, baseline = split_scores(scores, "all")
     if model.empty:
         return ""
-    error = model["mae"].iloc[0]
-    sentence = (
-        f"The forecast missed by {say_number(error)} {label_rows(history)} on average, "
-        f"where the mean count was {say_number(model['mean_actual'].iloc[0])}."
-    )
+    error, mean = model["mae"].iloc[0], say_number(model["mean_actual"].iloc[0])
+    miss = f"{say_number(error)} {label_rows(history)}"
+    sentence = f"The forecast missed by {miss} on average, where the mean count was {mean}."
     if len(baseline):
         sentence += f" That error is {say_change(error, baseline['mae'].iloc[0])} that of repeating last week."
     return sentence
@@ -91,19 +78,16 @@ def _tabulate_metrics(scores: pd.DataFrame) -> TableBlock:
         "MAE and RMSE are in rides. For R² higher is better; for the others, lower.",
         say_shown(len(latest), len(folds), "latest"),
     ]
-    return make_table(
-        "The six metrics" + (", by fold" if len(folds) else ""),
-        texts={"Forecasts": ["All", *(f"From {say_date(origin)}" for origin in latest.index)]},
-        numbers={
-            label: [
-                Cell(say_metric(name, ours), say_metric(name, theirs) if compared else "")
-                for ours, theirs in zip(model[name], baseline[name], strict=True)
-            ]
-            for name, label in METRIC_NAMES.items()
-        },
-        note=" ".join(filter(None, notes)),
-        size="wide" if len(folds) else "half",
-    )
+    numbers = {
+        label: [
+            Cell(say_metric(name, ours), say_metric(name, theirs) if compared else "")
+            for ours, theirs in zip(model[name], baseline[name], strict=True)
+        ]
+        for name, label in METRIC_NAMES.items()
+    }
+    texts = {"Forecasts": ["All", *(f"From {say_date(origin)}" for origin in latest.index)]}
+    title, size = ("The six metrics, by fold", "wide") if len(folds) else ("The six metrics", "half")
+    return make_table(title, texts, numbers, " ".join(filter(None, notes)), size)
 
 
 def _draw_series(axes: Axes, places: np.ndarray, values: pd.Series, colour: str, label: str) -> None:
@@ -122,14 +106,9 @@ def _draw_errors(x: str, places: np.ndarray, model: pd.DataFrame, baseline: pd.D
     return axes
 
 
-def _label_folds(axes: Axes, folds: pd.DataFrame) -> None:
-    axes.set_xlabel(f"First day of the fold, {say_span(folds.index[0], folds.index[-1])}")
-    label_positions(axes, [say_short_date(origin) for origin in folds.index])
-
-
 def _chart_folds(model: pd.DataFrame, baseline: pd.DataFrame, history: SystemCounts) -> Chart:
     axes = _draw_errors("", np.arange(len(model)), model, baseline, label_rows(history))
-    _label_folds(axes, model)
+    label_folds(axes, list(model.index))
     compared = int(baseline["mae"].notna().sum())
     if not compared:
         return finish_chart(axes, f"The largest error of a fold is {say_number(model['mae'].max())} rides")
@@ -143,7 +122,7 @@ def _chart_coverage(folds: pd.DataFrame) -> Chart:
     draw_guide(axes, [-1, len(folds)], [TAIL_PERCENT] * 2, "Aim, for each side")
     _draw_series(axes, places, 100 * folds["below_p10"], PURPLE, "Below it")
     _draw_series(axes, places, 100 * folds["above_p90"], ORANGE, "Above it")
-    _label_folds(axes, folds)
+    label_folds(axes, list(folds.index))
     start_at_zero(axes)
     below, above = (np.average(folds[side], weights=folds["rows"]) for side in ("below_p10", "above_p90"))
     return finish_chart(axes, f"The 80% interval held {say_share(float(1 - below - above))} of the counts")

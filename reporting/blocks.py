@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 Size = Literal["small", "half", "wide"]  # A quarter, a half or all of a desktop row.
+Height = Literal["usual", "tall", "rows", "square"]
 Tone = Literal["plain", "good", "warning"]
 
 
@@ -31,8 +32,6 @@ class Scale:
 
 @dataclass(frozen=True)
 class LegendEntry:
-    """An entry of a legend."""
-
     label: str
     mark: Literal["line", "dot", "area"]
     colour: str
@@ -44,7 +43,7 @@ class Chart:
     title: str
     note: str
     size: Size
-    height: Literal["usual", "tall", "rows", "square"]
+    height: Height
     shapes: tuple[SvgPath, ...]
     x: Scale
     y: Scale
@@ -69,6 +68,7 @@ class TableBlock:
 
 
 Block = Chart | TableBlock
+Columns = Mapping[str, Iterable[str | Cell]]  # By header.
 
 
 @dataclass(frozen=True)
@@ -101,21 +101,10 @@ class Page:
 
 
 def make_table(
-    title: str,
-    *,
-    texts: Mapping[str, Iterable[str | Cell]],
-    numbers: Mapping[str, Iterable[str | Cell]] | None = None,
-    note: str = "",
-    size: Size = "half",
+    title: str, texts: Columns, numbers: Columns | None = None, note: str = "", size: Size = "half"
 ) -> TableBlock:
-    """Build a table from columns keyed by header: `texts` aligned left, then `numbers` aligned right."""
-    columns = [*texts.items(), *(numbers or {}).items()]
-    rows = zip(*(cells for _, cells in columns), strict=True)
-    return TableBlock(
-        title,
-        note,
-        size,
-        header=tuple(name for name, _ in columns),
-        numeric=tuple(place >= len(texts) for place in range(len(columns))),
-        rows=tuple(tuple(cell if isinstance(cell, Cell) else Cell(cell) for cell in row) for row in rows),
-    )
+    """Build a table from columns: `texts` aligned left, then `numbers` aligned right."""
+    header, columns = zip(*texts.items(), *(numbers or {}).items(), strict=True)
+    numeric = tuple(place >= len(texts) for place in range(len(header)))
+    cells = ([cell if isinstance(cell, Cell) else Cell(cell) for cell in column] for column in columns)
+    return TableBlock(title, note, size, header, numeric, tuple(zip(*cells, strict=True)))

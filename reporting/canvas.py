@@ -7,7 +7,6 @@ formula. It also needs none of matplotlib's global settings, which all threads s
 
 import io
 import re
-from typing import Literal
 from xml.etree import ElementTree
 
 from matplotlib.artist import Artist
@@ -20,7 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from .blocks import Chart, LegendEntry, Scale, Size, SvgPath, Tick
+from .blocks import Chart, Height, LegendEntry, Scale, Size, SvgPath, Tick
 
 SIDE = 4000  # The drawing area's width and height, in points. Rounding to whole points is then finer than a pixel.
 SIDE_INCHES = SIDE / 72
@@ -46,13 +45,7 @@ def start_at_zero(axes: Axes) -> None:
     axes.set_ylim(0, 1.06 * axes.dataLim.y1 if axes.dataLim.y1 > 0 else 1)
 
 
-def finish_chart(
-    axes: Axes,
-    title: str,
-    note: str = "",
-    size: Size = "half",
-    height: Literal["usual", "tall", "rows", "square"] = "usual",
-) -> Chart:
+def finish_chart(axes: Axes, title: str, note: str = "", size: Size = "half", height: Height = "usual") -> Chart:
     handles, labels = axes.get_legend_handles_labels()
     legend = {label: _read_legend_entry(label, handle) for handle, label in zip(handles, labels, strict=True)}
     x = _read_scale(axes.xaxis, *axes.get_xlim())
@@ -93,11 +86,9 @@ def _read_paths(axes: Axes) -> tuple[SvgPath, ...]:
     """Extract the SVG paths. The rest of matplotlib's SVG holds a date and random ids, which differ between runs."""
     svg = io.StringIO()
     FigureCanvasSVG(axes.get_figure(root=True)).print_svg(svg)
-    return tuple(
-        SvgPath(" ".join(_round_decimals(path.get("d", "")).split()), path.get("style", ""))
-        for path in ElementTree.fromstring(svg.getvalue()).iterfind(".//{*}path")
-    )
+    paths = ElementTree.fromstring(svg.getvalue()).iterfind(".//{*}path")
+    return tuple(SvgPath(_shorten_outline(path.get("d", "")), path.get("style", "")) for path in paths)
 
 
-def _round_decimals(text: str) -> str:
-    return DECIMAL.sub(lambda match: str(round(float(match[0]))), text)
+def _shorten_outline(text: str) -> str:
+    return " ".join(DECIMAL.sub(lambda match: str(round(float(match[0]))), text).split())

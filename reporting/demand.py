@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_hex
 from ..schemas.columns import PARTS
 from ..schemas.times import wall_clock
 from .blocks import Chart
-from .canvas import finish_chart, start_at_zero, start_chart
+from .canvas import finish_chart, start_chart
 from .distributions import chart_distribution
 from .history import SystemCounts
 from .marks import draw_columns, label_hours, label_positions
@@ -53,7 +53,6 @@ def _chart_months(means: pd.Series, history: SystemCounts) -> Chart:
     axes = start_chart("Month", f"Mean {history.unit}")
     draw_columns(axes, np.arange(len(means)), means.fillna(0))
     label_positions(axes, list(means.index), most=4)
-    start_at_zero(axes)
     return finish_chart(axes, f"Demand was highest in {means.idxmax()} and lowest in {means.idxmin()}")
 
 
@@ -61,7 +60,6 @@ def _chart_weekdays(means: pd.Series, history: SystemCounts) -> Chart:
     axes = start_chart("Day of the week", f"Mean {history.unit}")
     draw_columns(axes, means.index, means)
     label_positions(axes, list(calendar.day_abbr), most=len(WEEKDAYS))
-    start_at_zero(axes)
     named = means.rename(dict(enumerate(calendar.day_name)))
     return finish_chart(axes, f"{named.idxmax()} is the busiest day, and {named.idxmin()} the quietest")
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from .blocks import Chart, Size
-from .canvas import finish_chart, start_at_zero, start_chart
+from .blocks import Chart
+from .canvas import finish_chart, start_chart
 from .marks import MID_BLUE, draw_histogram
 from .wording import UNDEFINED, say_count, say_number, say_share
 
@@ -30,16 +30,15 @@ def choose_edges(values: np.ndarray) -> np.ndarray:
     return distinct[0] - resolution / 2 + width * np.arange(int((span + resolution / 2) / width) + 2)
 
 
-def chart_distribution(values: pd.Series, name: str, unit: str, row: str, size: Size = "small") -> Chart:
+def chart_distribution(values: pd.Series, name: str, unit: str, row: str) -> Chart:
     """A histogram of a column with at least one number. `row` is the noun for one value, such as "hour"."""
     known = values.dropna().astype(float)
     axes = start_chart(unit, f"{row.capitalize()}s")
     draw_histogram(axes, known.to_numpy(), choose_edges(known.to_numpy()), MID_BLUE)
-    start_at_zero(axes)
     note = f"Skew {_say_moment(known.skew())}, excess kurtosis {_say_moment(known.kurt())}."
     if len(known) < len(values):
         note += f" Missing in {say_count(len(values) - len(known), row)}."
-    return finish_chart(axes, f"{name} is {_say_usual(known, row)}", note, size)
+    return finish_chart(axes, f"{name} is {_say_usual(known, row)}", note, "small")
 
 
 def _say_usual(values: pd.Series, row: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .blocks import Block, Chart, TableBlock, make_table
-from .canvas import finish_chart, start_at_zero, start_chart
+from .canvas import finish_chart, start_chart
 from .distributions import CENTRAL_80, choose_edges
 from .marks import BLUE, GREY, MID_BLUE, draw_guide, draw_histogram, draw_ranking, draw_scatter
 from .wording import say_count, say_number, say_share, say_shown
@@ -57,7 +57,6 @@ def _chart_both_distributions(actual: np.ndarray, predicted: np.ndarray, unit: s
     axes = start_chart(unit[:1].upper() + unit[1:], f"{row.capitalize()}s")
     draw_histogram(axes, actual, edges, GREY + "aa", "Actual")
     draw_histogram(axes, shown, edges, BLUE + "66", "Predicted")
-    start_at_zero(axes)
     means = [say_number(float(values.mean())) for values in (predicted, actual)]
     return finish_chart(axes, f"The predictions average {means[0]}, and the actual values {means[1]}")
 
@@ -75,7 +74,6 @@ def _chart_residual_distribution(residuals: np.ndarray, unit: str, row: str) -> 
     shown = residuals[(residuals >= lowest) & (residuals <= highest)]
     axes = start_chart(f"Actual less predicted ({unit})", f"{row.capitalize()}s")
     draw_histogram(axes, shown, choose_edges(shown), MID_BLUE)
-    start_at_zero(axes)
     beyond = len(residuals) - len(shown)
     note = f"Beyond the chart: {say_count(beyond, row)}." if beyond else ""
     return finish_chart(axes, f"Four residuals in five lie between {say_number(low)} and {say_number(high)}", note)
@@ -92,9 +90,6 @@ def _chart_recall(actual: pd.Series, predicted: pd.Series, classes: list[str], t
 
 def _tabulate_confusion(actual: pd.Series, predicted: pd.Series, classes: list[str], note: str) -> TableBlock:
     confusion = pd.crosstab(actual, predicted).reindex(index=classes, columns=classes, fill_value=0)
-    return make_table(
-        f"The prediction is right for {(actual == predicted).sum():,} of {say_count(len(actual), 'row')}",
-        texts={"Actual": classes},
-        numbers={f"Predicted {name}": [f"{rows:,}" for rows in confusion[name]] for name in classes},
-        note=note,
-    )
+    title = f"The prediction is right for {(actual == predicted).sum():,} of {say_count(len(actual), 'row')}"
+    numbers = {f"Predicted {name}": [f"{rows:,}" for rows in confusion[name]] for name in classes}
+    return make_table(title, {"Actual": classes}, numbers, note)

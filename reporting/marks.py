@@ -6,12 +6,14 @@ Each mark is a plain path with a stroke of fixed width, so it keeps its look whe
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
-from .wording import shorten
+from .canvas import start_at_zero
+from .wording import say_short_date, say_span, shorten
 
 INK = "#39434f"  # Observed counts.
 BLUE = "#1f6fb2"  # Predictions.
@@ -53,31 +55,32 @@ def draw_dots(
         return
     path = Path(points.repeat(2, axis=0), [Path.MOVETO, Path.LINETO] * len(points))
     path.should_simplify = False
-    axes.add_artist(
-        PathPatch(path, fill=False, edgecolor=colour, linewidth=size, capstyle="round", alpha=alpha, label=label)
-    )
+    dots = PathPatch(path, fill=False, edgecolor=colour, linewidth=size, capstyle="round", alpha=alpha, label=label)
+    axes.add_artist(dots)
     axes.update_datalim(points)
     axes.autoscale_view()
 
 
-def draw_scatter(axes: Axes, x: ArrayLike, y: ArrayLike, colour: str = BLUE, label: str = "") -> None:
+def draw_scatter(axes: Axes, x: ArrayLike, y: ArrayLike, colour: str = BLUE) -> None:
     """A scatter plot of at most MAX_DOTS points, sampled with a fixed seed."""
     points = np.column_stack([x, y]).astype(float)
     points = points[np.random.default_rng(0).choice(len(points), min(len(points), MAX_DOTS), replace=False)]
     sparse = len(points) < MAX_DOTS / 4
     for layer in np.array_split(points, SCATTER_LAYERS):
-        draw_dots(axes, layer[:, 0], layer[:, 1], colour, label, size=5 if sparse else 4, alpha=0.5 if sparse else 0.25)
+        draw_dots(axes, layer[:, 0], layer[:, 1], colour, size=5 if sparse else 4, alpha=0.5 if sparse else 0.25)
 
 
 def draw_histogram(axes: Axes, values: np.ndarray, edges: np.ndarray, colour: str, label: str = "") -> None:
     axes.stairs(np.histogram(values, edges)[0], edges, fill=True, color=colour, linewidth=0, label=label)
+    start_at_zero(axes)
 
 
-def draw_columns(axes: Axes, x: ArrayLike, heights: ArrayLike, colour: str = MID_BLUE, label: str = "") -> None:
+def draw_columns(axes: Axes, x: ArrayLike, heights: ArrayLike) -> None:
     """Vertical bars at integer positions, drawn as one path."""
     edges = np.add.outer(np.asarray(x), [-BAR_WIDTH / 2, BAR_WIDTH / 2]).ravel()
     tops = np.column_stack([heights, np.zeros(np.size(heights))]).ravel()[:-1]
-    axes.stairs(tops, edges, fill=True, color=colour, linewidth=0, label=label)
+    axes.stairs(tops, edges, fill=True, color=MID_BLUE, linewidth=0)
+    start_at_zero(axes)
 
 
 def draw_ranking(axes: Axes, names: Sequence[str], values: ArrayLike) -> None:
@@ -98,3 +101,8 @@ def label_positions(axes: Axes, labels: Sequence[str], most: int = 5) -> None:
 
 def label_hours(axes: Axes) -> None:
     axes.set_xticks(HOUR_TICKS, [f"{hour:02}:00" for hour in HOUR_TICKS])
+
+
+def label_folds(axes: Axes, origins: Sequence[pd.Timestamp]) -> None:
+    axes.set_xlabel(f"First day of the fold, {say_span(origins[0], origins[-1])}")
+    label_positions(axes, [say_short_date(origin) for origin in origins])

@@ -22,11 +22,9 @@ DATE_TICKS = (0.1, 0.5, 0.9)  # Tick positions, as fractions of the history's le
 
 def describe_input(data: Data, history: SystemCounts) -> str:
     times = history.totals["datetime"]
-    return (
-        f"{say_count(int(history.totals['count'].sum()), 'ride')} in {say_count(len(times), history.step)}, "
-        f"{say_span(times.min(), times.max())}. Cells repaired: {len(data.ledger):,}. "
-        f"Rows set aside: {len(data.quarantine):,}."
-    )
+    rides, length = say_count(int(history.totals["count"].sum()), "ride"), say_count(len(times), history.step)
+    changes = f"Cells repaired: {len(data.ledger):,}. Rows set aside: {len(data.quarantine):,}."
+    return f"{rides} in {length}, {say_span(times.min(), times.max())}. {changes}"
 
 
 def show_quality(data: Data, history: SystemCounts) -> Iterator[Block]:
@@ -74,41 +72,28 @@ def _chart_gaps(grid: pd.DatetimeIndex, missing: pd.Series, history: SystemCount
 def _tabulate_gaps(missing: pd.Series, history: SystemCounts) -> TableBlock:
     gaps = missing.groupby(history.number_segments(missing)).agg(["first", "last", "size"])
     longest = gaps.nlargest(MAX_GAPS, "size")
-    return make_table(
-        f"The longest hole lasts {say_count(longest['size'].iloc[0], history.step)}",
-        texts={
-            "From": [say_time(time, history.step) for time in longest["first"]],
-            "To": [say_time(time, history.step) for time in longest["last"]],
-        },
-        numbers={f"{history.step.capitalize()}s": [f"{size:,}" for size in longest["size"]]},
-        note=say_shown(len(longest), len(gaps), "longest"),
-    )
+    title = f"The longest hole lasts {say_count(longest['size'].iloc[0], history.step)}"
+    starts, ends = ([say_time(time, history.step) for time in longest[edge]] for edge in ("first", "last"))
+    numbers = {f"{history.step.capitalize()}s": [f"{size:,}" for size in longest["size"]]}
+    return make_table(title, {"From": starts, "To": ends}, numbers, say_shown(len(longest), len(gaps), "longest"))
 
 
 def _tabulate_repairs(ledger: pd.DataFrame) -> TableBlock:
     kinds = ledger.groupby(["column", "reason"])["datetime"].agg(["min", "max", "size"]).reset_index()
     largest = kinds.sort_values("size", ascending=False, kind="stable").head(MAX_REPAIR_KINDS)
-    return make_table(
-        f"Repair changed {say_count(len(ledger), 'cell')}",
-        texts={
-            "Column": largest["column"],
-            "Reason": map(say_code, largest["reason"]),
-            "When": map(say_span, largest["min"], largest["max"]),
-        },
-        numbers={"Cells": [f"{size:,}" for size in largest["size"]]},
-        note=say_shown(len(largest), len(kinds), "commonest"),
-    )
+    reasons, spans = map(say_code, largest["reason"]), map(say_span, largest["min"], largest["max"])
+    texts = {"Column": largest["column"], "Reason": reasons, "When": spans}
+    numbers = {"Cells": [f"{size:,}" for size in largest["size"]]}
+    note = say_shown(len(largest), len(kinds), "commonest")
+    return make_table(f"Repair changed {say_count(len(ledger), 'cell')}", texts, numbers, note)
 
 
 def _tabulate_quarantine(quarantine: pd.DataFrame) -> TableBlock:
     first = quarantine.head(MAX_QUARANTINED)
-    return make_table(
-        f"{say_count(len(quarantine), 'row')} could not be used",
-        texts={
-            "Where": [Cell(f"Line {line}", file) for file, line in zip(first["file"], first["line"], strict=True)],
-            "Reason": [shorten(reason, MAX_LINE_LENGTH) for reason in first["reason"]],
-            "The row as it came": [shorten(text, MAX_LINE_LENGTH) for text in first["text"]],
-        },
-        note=say_shown(len(first), len(quarantine), "first"),
-        size="wide",
-    )
+    texts = {
+        "Where": [Cell(f"Line {line}", file) for file, line in zip(first["file"], first["line"], strict=True)],
+        "Reason": [shorten(reason, MAX_LINE_LENGTH) for reason in first["reason"]],
+        "The row as it came": [shorten(text, MAX_LINE_LENGTH) for text in first["text"]],
+    }
+    note = say_shown(len(first), len(quarantine), "first")
+    return make_table(f"{say_count(len(quarantine), 'row')} could not be used", texts, note=note, size="wide")

@@ -88,10 +88,8 @@ def _find_concerns(content: ForecastReport, history: SystemCounts, scores: pd.Da
 
 
 def _name_cells(stations: pd.Index, names: pd.Series) -> list[Cell]:
-    return [
-        Cell(names[station], station) if names.get(station, station) != station else Cell(station)
-        for station in stations
-    ]
+    named = ((names.get(station, station), station) for station in stations)
+    return [Cell(name, station if name != station else "") for name, station in named]
 
 
 def _chart_busiest(rides: pd.Series, names: pd.Series, period: str) -> Chart:
@@ -127,26 +125,17 @@ def _chart_map(places: pd.DataFrame, rides: pd.Series, concerned: list[str], per
 
 def _tabulate_worst(scores: pd.DataFrame, names: pd.Series, history: SystemCounts) -> TableBlock:
     worst = scores.nlargest(MAX_RANKED, "mae")
-    return make_table(
-        f"The worst-forecast station is missed by {say_number(worst['mae'].iloc[0])} {history.unit}",
-        texts={"Station": _name_cells(worst.index, names)},
-        numbers={
-            "Mean error": map(say_number, worst["mae"]),
-            "Mean count": map(say_number, worst["mean_actual"]),
-            "Bias": map(say_share, worst["bias"]),
-        },
-        note=f"A bias above zero means that the forecasts were too high. {say_shown(len(worst), len(scores), 'worst')}",
-    )
+    title = f"The worst-forecast station is missed by {say_number(worst['mae'].iloc[0])} {history.unit}"
+    errors, counts = map(say_number, worst["mae"]), map(say_number, worst["mean_actual"])
+    numbers = {"Mean error": errors, "Mean count": counts, "Bias": map(say_share, worst["bias"])}
+    note = f"A bias above zero means that the forecasts were too high. {say_shown(len(worst), len(scores), 'worst')}"
+    return make_table(title, {"Station": _name_cells(worst.index, names)}, numbers, note)
 
 
 def _tabulate_concerns(concerns: dict[str, list[str]], rides: pd.Series, names: pd.Series, period: str) -> TableBlock:
     shown = rides.reindex(list(concerns), fill_value=0).nlargest(MAX_CONCERNS)
-    return make_table(
-        f"{say_count(len(concerns), 'station')} could do with a look",
-        texts={
-            "Station": _name_cells(shown.index, names),
-            "Why": ["; ".join(concerns[station]).capitalize() for station in shown.index],
-        },
-        numbers={f"Rides {period}": [f"{count:,.0f}" for count in shown]},
-        note=say_shown(len(shown), len(concerns), "busiest"),
-    )
+    reasons = ["; ".join(concerns[station]).capitalize() for station in shown.index]
+    texts = {"Station": _name_cells(shown.index, names), "Why": reasons}
+    numbers = {f"Rides {period}": [f"{count:,.0f}" for count in shown]}
+    note = say_shown(len(shown), len(concerns), "busiest")
+    return make_table(f"{say_count(len(concerns), 'station')} could do with a look", texts, numbers, note)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ..schemas.records import Metrics, StudySummary
-from .blocks import Block, Chart, Fact, Page, Section, TableBlock, make_table
+from ..schemas.records import StudySummary
+from .blocks import Block, Chart, Fact, Page, Section, make_table
 from .canvas import finish_chart, start_chart
 from .content import StudyReport
 from .distributions import chart_distribution
@@ -72,17 +72,13 @@ def _show_outcomes(content: StudyReport) -> Iterator[Block]:
 def _show_model(content: StudyReport) -> Iterator[Block]:
     summary = content.summary
     scored = {"Cross-validation": summary.metrics, "Hold-out": summary.holdout_metrics}
-    if any(scored.values()):
-        yield _tabulate_metrics({name: metrics for name, metrics in scored.items() if metrics})
+    if known := {rows: metrics for rows, metrics in scored.items() if metrics}:
+        numbers = {
+            label: [say_metric(name, getattr(metrics, name)) for metrics in known.values()]
+            for name, label in METRIC_NAMES.items()
+        }
+        yield make_table("The six metrics", {"Rows": list(known)}, numbers, size="wide")
     yield from show_tuning(content.importance, content.trials)
-
-
-def _tabulate_metrics(scored: dict[str, Metrics]) -> TableBlock:
-    numbers = {
-        label: [say_metric(name, getattr(metrics, name)) for metrics in scored.values()]
-        for name, label in METRIC_NAMES.items()
-    }
-    return make_table("The six metrics", texts={"Rows": list(scored)}, numbers=numbers, size="wide")
 
 
 def _chart_column(values: pd.Series, name: str, summary: StudySummary) -> Chart:

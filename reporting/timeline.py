@@ -59,10 +59,8 @@ def chart_coming(coming: Coming, window: Window, history: SystemCounts) -> Chart
         title += f", {change} in the last {say_count(_count_days(lead_in['datetime']), 'day')} with counts"
     note = ""
     if not window.is_whole:
-        note = (
-            f"The whole forecast has {say_count(len(times), history.step)}, {say_span(times.min(), times.max())}. "
-            "This page shows one week of it."
-        )
+        whole = f"{say_count(len(times), history.step)}, {say_span(times.min(), times.max())}"
+        note = f"The whole forecast has {whole}. This page shows one week of it."
     return finish_chart(_draw_timeline(window, history), title, note, "wide", "tall")
 
 
@@ -72,11 +70,9 @@ def chart_latest_fold(backtest: pd.DataFrame, history: SystemCounts) -> Chart:
     # The stations' quantiles do not add up to the system's.
     columns = ["count", "actual"] if history.is_panel else ["count", "actual", "p10", "p90"]
     window = choose_window(fold.groupby("datetime")[columns].sum().reset_index(), history)
-    expected, counted = window.rows["count"].sum(), window.rows["actual"].sum()
-    title = (
-        f"For {say_span(window.first, window.last)}, the model expected {say_number(expected)} rides "
-        f"and {say_number(counted)} were counted"
-    )
+    expected, counted = (say_number(window.rows[name].sum()) for name in ("count", "actual"))
+    span = say_span(window.first, window.last)
+    title = f"For {span}, the model expected {expected} rides and {counted} were counted"
     note = "The latest forecast that was replayed. The model had not seen these counts."
     if not window.is_whole:
         note += " One week of it is shown."
@@ -104,15 +100,9 @@ def tabulate_days(coming: Coming, window: Window, history: SystemCounts) -> Tabl
         hours = covered.get(day.date(), 0)
         is_part = history.step == "hour" and hours < len(steps(day, midnight(day, 1), daily=False))
         names.append(f"{say_day(day)} ({say_count(int(hours), 'hour')})" if is_part else say_day(day))
-    return make_table(
-        "Daily totals",
-        texts={"Day": names},
-        numbers={
-            "Rides": [f"{count:,.0f}" for count in days["count"]],
-            INTERVAL: [f"{low:,.0f} – {high:,.0f}" for low, high in zip(days["p10"], days["p90"], strict=True)],
-        },
-        size="small",
-    )
+    intervals = [f"{low:,.0f} – {high:,.0f}" for low, high in zip(days["p10"], days["p90"], strict=True)]
+    numbers = {"Rides": [f"{count:,.0f}" for count in days["count"]], INTERVAL: intervals}
+    return make_table("Daily totals", {"Day": names}, numbers, size="small")
 
 
 def _select_last_days(totals: pd.DataFrame) -> pd.DataFrame:
@@ -179,9 +169,8 @@ def _label_days(axes: Axes, spans: list[tuple[pd.Timestamp, pd.Timestamp, pd.Tim
         (day - zero) / DAY: day for first, last, zero in spans for day in steps(first, midnight(last, 1), daily=True)
     }
     start, end = min(days), max(days) + 1
-    weekly = {
-        at: day for at, day in days.items() if round(at) % WEEK_DAYS == 0 and end - at >= LABEL_SHARE * (end - start)
-    }
+    room = LABEL_SHARE * (end - start)
+    weekly = {at: day for at, day in days.items() if round(at) % WEEK_DAYS == 0 and end - at >= room}
     if end - start > MAX_NAMED_DAYS:
         axes.set_xticks(list(weekly), [say_short_date(day) for day in weekly.values()])
     else:

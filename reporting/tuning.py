@@ -33,16 +33,12 @@ def _tabulate_trials(trials: pd.DataFrame) -> TableBlock:
     shown = trials[(trials.reset_index().index < MAX_TRIALS) | trials["chosen"]]
     metric = str(trials["metric"].iloc[0])
     settings = map(_describe_trial, shown["params"], shown["round"], shown["folds"], shown["chosen"])
-    scores = [
-        Cell(f"{score:,.5g}", "" if pd.isna(sd) else f"± {say_number(sd)}")
-        for score, sd in zip(shown["score"], shown["score_sd"], strict=True)
-    ]
-    return make_table(
-        f"The search ran {say_count(len(trials), 'trial')}",
-        texts={"Rank": map(str, shown["rank"]), "Settings": settings},
-        numbers={METRIC_NAMES.get(metric, metric.capitalize()): scores},
-        note=say_shown(len(shown), len(trials), "best"),
-    )
+    spreads = ["" if pd.isna(sd) else f"± {say_number(sd)}" for sd in shown["score_sd"]]
+    scores = [Cell(f"{score:,.5g}", spread) for score, spread in zip(shown["score"], spreads, strict=True)]
+    texts = {"Rank": map(str, shown["rank"]), "Settings": settings}
+    numbers = {METRIC_NAMES.get(metric, metric.capitalize()): scores}
+    note = say_shown(len(shown), len(trials), "best")
+    return make_table(f"The search ran {say_count(len(trials), 'trial')}", texts, numbers, note)
 
 
 def _describe_trial(params: str, round_: int, folds: int, chosen: bool) -> Cell:

@@ -81,10 +81,8 @@ def _chart_rides_against(
     low, high = values.quantile([0.25, 0.75])
     change = say_change(rides[values >= high].mean(), rides[values <= low].mean())
     most, least = EXTREMES[name]
-    note = (
-        f"From {say_number(high)} {WEATHER[name].unit} up, against {say_number(low)} and below, "
-        f"with no allowance for season or time of day. {repaired}"
-    )
+    compared = f"From {say_number(high)} {WEATHER[name].unit} up, against {say_number(low)} and below"
+    note = f"{compared}, with no allowance for season or time of day. {repaired}"
     return finish_chart(axes, f"Demand in the {most} {history.step}s is {change} in the {least}", note)
 
 

@@ -87,9 +87,8 @@ def say_code(code: str) -> str:
 
 
 def say_params(params: Mapping[str, object]) -> str:
-    return ", ".join(
-        f"{name}={say_number(value) if isinstance(value, float) else value}" for name, value in params.items()
-    )
+    shown = {name: say_number(value) if isinstance(value, float) else value for name, value in params.items()}
+    return ", ".join(f"{name}={value}" for name, value in shown.items())
 
 
 def say_shown(shown: int, total: int, which: str) -> str:
