@@ -30,6 +30,13 @@ def find_stations(names: pd.Series, stations: list[str]) -> np.ndarray:
     return places[names.cat.codes.to_numpy()]
 
 
+def repeat_rows(table: pd.DataFrame, column: str, names: pd.Index) -> pd.DataFrame:
+    """Each row once for each of `names`, which become the second column."""
+    rows = table.take(np.arange(len(table)).repeat(len(names))).reset_index(drop=True)
+    rows.insert(1, column, pd.Series(pd.Categorical.from_codes(np.tile(np.arange(len(names)), len(table)), names)))
+    return rows
+
+
 def mark_any(marks: np.ndarray, axis: int) -> np.ndarray:
     """`any` along one axis, typed as an array: NumPy's annotations also allow a scalar."""
     return np.asarray(marks.any(axis=axis))

@@ -23,6 +23,5 @@ def prepare_tables(
     """Features over `span`, and Target."""
     clean = repair_history(counts, weather, unreadable, settings)
     weather = choose_weather(settings.recipe, weather, clean.weather)
-    return build_features(weather, span, settings, trained_from), build_target(
-        require_rides(clean.counts), RECIPES[settings.recipe].reference
-    )
+    features = build_features(weather, span, settings, trained_from)
+    return features, build_target(require_rides(clean.counts), RECIPES[settings.recipe].reference)

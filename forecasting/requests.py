@@ -2,7 +2,6 @@
 
 from datetime import datetime, timedelta
 
-import numpy as np
 import pandas as pd
 
 from ..schemas.errors import InputError
@@ -11,6 +10,7 @@ from ..schemas.settings import PeriodSettings
 from ..schemas.times import HOUR, MAX_SPAN_YEARS, align, measure_span, midnight, steps
 from .cleaning.periods import close_periods, mark_reopened
 from .evaluation.folds import cut_before, split_at
+from .grid import repeat_rows
 
 MAX_FORECAST_ROWS = 4_000_000  # Steps times stations. A week of the most stations that are read has fewer.
 
@@ -98,9 +98,4 @@ def _add_stations(request: pd.DataFrame, stations: pd.Index) -> pd.DataFrame:
         if stations.empty:
             raise InputError("The future file has a `station` column, but the history counts one system.")
         return request
-    if stations.empty:
-        return request
-    rows = request.take(np.arange(len(request)).repeat(len(stations))).reset_index(drop=True)
-    codes = np.tile(np.arange(len(stations)), len(request))
-    rows.insert(1, "station", pd.Series(pd.Categorical.from_codes(codes, stations)))
-    return rows
+    return request if stations.empty else repeat_rows(request, "station", stations)

@@ -11,9 +11,8 @@ def join_clean_table(counts: pd.DataFrame, weather: pd.DataFrame, stations: pd.D
     if "site" not in weather:
         return counts.merge(weather, on="datetime", how="left")
     area = counts[["datetime"]].merge(weather[weather["site"] == AREA].drop(columns="site"), how="left")
-    own = weather.assign(site=weather["site"].cat.set_categories(counts["station"].cat.categories)).dropna(
-        subset="site"
-    )
+    sites = weather["site"].cat.set_categories(counts["station"].cat.categories)
+    own = weather.assign(site=sites).dropna(subset="site")
     joined = counts.merge(own.rename(columns={"site": "station"}), on=["datetime", "station"], how="left")
     return joined.fillna(area.drop(columns="datetime"))
 

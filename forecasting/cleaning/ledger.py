@@ -36,10 +36,8 @@ def build_ledger(
     cells = _list_cells(weather, changes)
     found = cells[cells["reason"] != UNREADABLE].drop(columns="source")
     ledger = pd.concat([found, unreadable]) if len(unreadable) else found
-    return (
-        ledger.sort_values(["datetime", "station", "column"], ignore_index=True),
-        tuple(_describe(group, daily) for _, group in cells.groupby(["column", "reason"])),
-    )
+    lines = tuple(_describe(group, daily) for _, group in cells.groupby(["column", "reason"]))
+    return ledger.sort_values(["datetime", "station", "column"], ignore_index=True), lines
 
 
 def locate_cells(weather: pd.DataFrame, cells: pd.DataFrame) -> np.ndarray:
@@ -50,10 +48,8 @@ def locate_cells(weather: pd.DataFrame, cells: pd.DataFrame) -> np.ndarray:
     if "site" not in weather:
         return times.get_indexer(pd.Index(cells["datetime"]))
     keys = pd.MultiIndex.from_arrays([times, weather["site"]])
-    own, shared = (
-        keys.get_indexer(pd.MultiIndex.from_arrays([cells["datetime"], sites]))
-        for sites in (cells["station"], [AREA] * len(cells))
-    )
+    own = keys.get_indexer(pd.MultiIndex.from_arrays([cells["datetime"], cells["station"]]))
+    shared = keys.get_indexer(pd.MultiIndex.from_arrays([cells["datetime"], [AREA] * len(cells)]))
     return np.where(own >= 0, own, shared)
 
 
@@ -61,24 +57,17 @@ def _list_cells(weather: pd.DataFrame, changes: list[Change]) -> pd.DataFrame:
     """One Ledger row for each changed cell, with an extra `source` column that says how it was refilled."""
     changes = changes or [Change("", "", np.zeros(0, int), np.zeros(0))]
     rows, sizes = np.concatenate([change.places for change in changes]), [len(change.places) for change in changes]
-    labels = pd.DataFrame(
-        [(change.column, change.reason, change.source) for change in changes], columns=["column", "reason", "source"]
-    )
+    labels = pd.DataFrame([vars(change) for change in changes], columns=["column", "reason", "source"])
     labels = labels.loc[labels.index.repeat(sizes)].reset_index(drop=True)
     old = np.full(len(rows), np.nan)
     for column, own in labels.groupby("column").indices.items():
         old[own] = weather[column].to_numpy()[rows[own]]
-    return pd.DataFrame(
-        {
-            "datetime": weather["datetime"].array[rows],
-            "station": pd.Series(weather["site"].array[rows] if "site" in weather else AREA, labels.index, "str"),
-            "column": labels["column"],
-            "old": pd.Series(old.round(OLD_DECIMALS)).astype("str").fillna("").str.removesuffix(".0"),
-            "new": np.concatenate([change.new for change in changes]),
-            "reason": labels["reason"],
-            "source": labels["source"],
-        }
-    )
+    return labels.assign(
+        datetime=weather["datetime"].array[rows],
+        station=pd.Series(weather["site"].array[rows] if "site" in weather else AREA, labels.index, "str"),
+        old=pd.Series(old.round(OLD_DECIMALS)).astype("str").fillna("").str.removesuffix(".0"),
+        new=np.concatenate([change.new for change in changes]),
+    ).loc[:, ["datetime", "station", "column", "old", "new", "reason", "source"]]
 
 
 def _describe(cells: pd.DataFrame, daily: bool) -> str:
@@ -91,8 +80,6 @@ def _describe(cells: pd.DataFrame, daily: bool) -> str:
     when = f"on {start}" if start == end else f"from {start} to {end}"
     where = f" at {sites:,} sites" if sites > 1 else f" at {first['station']}" if first["station"] else ""
     unknown = int(cells["new"].isna().sum())
-    outcome = first["source"] + (f", but {unknown:,} left unknown" if unknown else "")
-    return (
-        f"{first['column']}: {steps} {PHRASES[first['reason']].format(old=old)} {when}{where}, "
-        f"{'left unknown' if unknown == count else outcome}"
-    )
+    refill = first["source"] + (f", but {unknown:,} left unknown" if unknown else "")
+    outcome = "left unknown" if unknown == count else refill
+    return f"{first['column']}: {steps} {PHRASES[first['reason']].format(old=old)} {when}{where}, {outcome}"

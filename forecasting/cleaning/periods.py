@@ -39,9 +39,8 @@ def close_usual_hours(request: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFra
     shut = closed.groupby(counts["datetime"]).all()
     past, coming = (wall_clock(times) for times in (shut.index.to_series(), request["datetime"]))
     always = shut.groupby(24 * past.dt.day_of_week + past.dt.hour).agg(lambda weeks: weeks.all() and len(weeks) > 1)
-    return request.assign(
-        closed=request["closed"] | (24 * coming.dt.day_of_week + coming.dt.hour).isin(always.index[always])
-    )
+    usually_closed = (24 * coming.dt.day_of_week + coming.dt.hour).isin(always.index[always])
+    return request.assign(closed=request["closed"] | usually_closed)
 
 
 def mark_reopened(request: pd.DataFrame, periods: PeriodSettings, counts_end: pd.Timestamp) -> pd.DataFrame:

@@ -54,10 +54,9 @@ def repair_weather(weather: pd.DataFrame, unreadable: pd.DataFrame | None = None
     refilled = np.full(len(unreadable), np.nan)
     for name, cells in text_cells.items():
         refilled[cells] = columns[name][text_rows[cells]]
-    repaired = weather.assign(
-        **{name: pd.Series(values, weather.index, weather[name].dtype, copy=False) for name, values in columns.items()}
-    )
-    return WeatherRepair(repaired, *build_ledger(weather, changes, unreadable.assign(new=refilled), daily))
+    typed = {name: pd.Series(cells, weather.index, weather[name].dtype, copy=False) for name, cells in columns.items()}
+    ledger, notes = build_ledger(weather, changes, unreadable.assign(new=refilled), daily)
+    return WeatherRepair(weather.assign(**typed), ledger, notes)
 
 
 def _list_sites(weather: pd.DataFrame, daily: bool) -> Iterator[np.ndarray]:

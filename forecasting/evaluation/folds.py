@@ -74,10 +74,8 @@ def backtest_splits(target: pd.DataFrame, origins: int, step_days: int, horizon:
             f"The history has {len(days)} days with rides, and this backtest needs {needed}: {MIN_TRAINING_DAYS} to "
             f"learn from before the first of {origins} origins {step_days} days apart. {advice}, or give more history."
         )
-    splits = [
-        split_at(midnight(last, 1 - horizon_days - back * step_days), horizon, gap_days)
-        for back in reversed(range(origins))
-    ]
+    starts = (midnight(last, 1 - horizon_days - back * step_days) for back in reversed(range(origins)))
+    splits = [split_at(origin, horizon, gap_days) for origin in starts]
     if all(split.select_held(target).empty for split in splits):
         raise InputError(f"No count lies within {horizon} hours after any origin's midnight. Use a longer --horizon.")
     return splits
@@ -112,12 +110,8 @@ def row_splits(target: pd.DataFrame) -> list[Split]:
     size, longer = divmod(len(times), ROW_FOLDS)
     cuts = sorted({times.iloc[min(fold * size + min(fold, longer), len(times) - 1)] for fold in range(ROW_FOLDS)})
     splits = [Split(start, start, end, learns_later=True) for start, end in pairwise([*cuts, times.iloc[-1] + HOUR])]
-    learnable = (target["flag"] == CountFlag.NONE).to_numpy()
-    return [
-        split
-        for split in splits
-        if learnable[: _locate(target, split.origin)].any() or learnable[_locate(target, split.end) :].any()
-    ]
+    learnable = times[target["flag"] == CountFlag.NONE]
+    return [split for split in splits if ((learnable < split.origin) | (learnable >= split.end)).any()]
 
 
 def _find_riding_days(target: pd.DataFrame) -> pd.DatetimeIndex:

@@ -32,9 +32,8 @@ def measure_values(actual: pd.Series, median: pd.Series, mean: pd.Series) -> Met
         raise ValueError("There are no rows to score.")
     losses = _find_point_losses(*(values.to_numpy(float) for values in (actual, median, mean)))
     scores = _average(losses, np.zeros(len(actual), np.intp)).iloc[0]
-    return Metrics.model_validate(
-        {name: None if np.isnan(scores[name]) else scores[name] for name in Metrics.model_fields}
-    )
+    defined = {name: None if np.isnan(scores[name]) else scores[name] for name in Metrics.model_fields}
+    return Metrics.model_validate(defined)
 
 
 def score_table(backtests: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -89,11 +88,8 @@ def _find_interval_losses(actual: np.ndarray, backtest: pd.DataFrame) -> dict[st
     for name, level in QUANTILES.items():
         error = actual - backtest[name].to_numpy(float)
         pinball += np.maximum(level * error, (level - 1) * error) / len(QUANTILES)
-    return {
-        "pinball": pinball,
-        "below_p10": actual < backtest["p10"].to_numpy(),
-        "above_p90": actual > backtest["p90"].to_numpy(),
-    }
+    below, above = actual < backtest["p10"].to_numpy(), actual > backtest["p90"].to_numpy()
+    return {"pinball": pinball, "below_p10": below, "above_p90": above}
 
 
 def _average(losses: Mapping[str, np.ndarray], codes: np.ndarray) -> pd.DataFrame:

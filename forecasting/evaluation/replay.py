@@ -39,9 +39,8 @@ def forecast_held(features: pd.DataFrame, target: pd.DataFrame, estimator: Deman
     held = split.select_held(target).reset_index(drop=True)
     request = held.filter(["datetime", "station"]).assign(closed=held["flag"] == CountFlag.CLOSED)
     prediction = estimator.fit(features, split.select_training(target)).predict(features, request)
-    return prediction.drop(columns="geometric").assign(
-        origin=pd.Series(split.origin, prediction.index, held["datetime"].dtype), actual=held["count"].to_numpy()
-    )
+    origin = pd.Series(split.origin, prediction.index, held["datetime"].dtype)
+    return prediction.drop(columns="geometric").assign(origin=origin, actual=held["count"].to_numpy())
 
 
 def map_folds(

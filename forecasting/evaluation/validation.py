@@ -41,9 +41,8 @@ def validate(
     baseline = replay(LastWeek(), features, target, splits)
     scores = score_table({model.recipe: rows, BASELINE: baseline})
     if rows.empty:
-        return ValidationResult(
-            rows, scores, notes=("the history is too short to hold any out: the error is not known",)
-        )
+        note = "the history is too short to hold any out: the error is not known"
+        return ValidationResult(rows, scores, notes=(note,))
     metrics = measure(rows) if backtest else measure_validation(model.recipe, rows)
     errors, notes = scores.pivot(index=["by", "group"], columns="model", values="mae"), []
     for by, label in (("fold", "from"), ("lead_day", "lead day")):

@@ -9,6 +9,7 @@ from ...schemas.columns import AREA, CALENDAR, WEATHER
 from ...schemas.records import Span
 from ...schemas.settings import CalendarSettings
 from ...schemas.times import HOUR, align, midnight, steps
+from ..grid import repeat_rows
 from .workdays import complete_days
 
 DERIVED = ("year", "month", "day", "hour", "dayofweek", "year_month_code", "day_kind", "school_holiday")
@@ -33,9 +34,7 @@ def build_features(
     given = pd.DataFrame({name: readings.pop(name)[:, 0] for name in CALENDAR if name in readings}, index=times)
     table = _build_calendar(given.reindex(columns=list(CALENDAR)), calendar.country, first_month).reset_index()
     if "site" in weather:
-        table = table.take(np.arange(len(times)).repeat(len(sites))).reset_index(drop=True)
-        codes = np.tile(np.arange(len(sites)), len(times))
-        table.insert(1, "site", pd.Series(pd.Categorical.from_codes(codes, pd.Index(sites))))
+        table = repeat_rows(table, "site", pd.Index(sites))
     return table.assign(**{name: values.ravel() for name, values in readings.items()})
 
 
@@ -62,9 +61,8 @@ def _lay_out_readings(weather: pd.DataFrame, times: pd.DatetimeIndex, sites: lis
         values = np.full((len(times), len(sites)), np.nan)
         values[step, site] = weather[name].to_numpy(float)[inside]
         if name not in (*WEATHER, *CALENDAR) and (weather[name] == 0).sum() > weather[name].count() / 2:
-            values[:, 0] = np.nan_to_num(
-                values[:, 0]
-            )  # An input that is mostly 0, such as an event, is 0 unless given.
+            # An input that is mostly 0, such as an event, is 0 unless given.
+            values[:, 0] = np.nan_to_num(values[:, 0])
         shared, own = values[:, :1], values[:, 1:]
         np.copyto(own, shared, where=np.isnan(own))
         if len(sites) > 1:

@@ -36,6 +36,5 @@ def build_target(counts: pd.DataFrame, given_only: bool = False) -> pd.DataFrame
     """
     if given_only and "implied" in counts:
         counts = counts[~counts["implied"] | (counts["flag"] == CountFlag.CLOSED)].reset_index(drop=True)
-    return counts.filter(["datetime", "station", "count"]).assign(
-        log_count=to_log(counts["count"]), flag=counts["flag"]
-    )
+    target = counts.filter(["datetime", "station", "count"])
+    return target.assign(log_count=to_log(counts["count"]), flag=counts["flag"])

@@ -87,20 +87,14 @@ def _load_calendar(code: str, dates: pd.DatetimeIndex, category: str | None = No
     import holidays  # Slow to import, and not every run needs it.
 
     country, _, region = code.strip().partition("-")
+    country, region = country.upper(), region.upper() if len(region) <= 3 else region
     try:
-        return holidays.country_holidays(
-            country.upper(),
-            subdiv=region.upper() if len(region) <= 3 else region,
-            years=dates.year.unique().tolist(),
-            categories=category,
-        )
+        return holidays.country_holidays(country, region, years=dates.year.unique().tolist(), categories=category)
     except NotImplementedError:
-        regions = holidays.list_supported_countries().get(country.upper())
+        regions = holidays.list_supported_countries().get(country)
         mend = "Set `country` (--country) to an ISO code such as US or FR, or with its region, such as DE-BW."
         if regions is not None:
-            mend = (
-                f"Give {country.upper()} alone" + f", or one of its regions: {', '.join(regions)}" * bool(regions) + "."
-            )
+            mend = f"Give {country} alone" + f", or one of its regions: {', '.join(regions)}" * bool(regions) + "."
         raise InputError(f"No holidays are known for {code!r}. {mend}") from None
 
 

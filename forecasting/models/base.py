@@ -1,11 +1,17 @@
 """What every recipe's estimator offers. Training, prediction and replay know no more of a model than this."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+
+from ...schemas.columns import ForecastFlag
+
+Flags = Mapping[ForecastFlag, np.ndarray]  # Whether each row has the flag.
 
 
 @dataclass(frozen=True)
@@ -42,3 +48,10 @@ class DemandModel(BaseEstimator, ABC):
     def refresh(self, features: pd.DataFrame, target: pd.DataFrame) -> Self:
         """Take the recent level from the whole history, newer counts included. A model with no level stays as it is."""
         return self
+
+
+def join_flags(flags: Flags) -> np.ndarray:
+    """Each row's flags, joined with ";". Every combination is joined once, however many rows there are."""
+    codes = np.sum([rows * 2**bit for bit, rows in enumerate(flags.values())], axis=0, dtype=int)
+    texts = [";".join(flag for bit, flag in enumerate(flags) if code >> bit & 1) for code in range(2 ** len(flags))]
+    return np.array(texts, object)[codes]

@@ -11,6 +11,7 @@ from ..evaluation.metrics import rank_importance
 from ..features.table import area_rows
 from ..features.target import from_log
 from ..grid import HOURS_A_DAY, find_stations
+from .base import Flags
 from .reference import ReferenceModel, build_prediction, find_usable_rows
 
 SEED = 42
@@ -68,9 +69,7 @@ class Forest(ReferenceModel):
         names = [*self.inputs_, "station"] if self.stations_ else self.inputs_
         return rank_importance(pd.Series(self.forest_.feature_importances_, names))
 
-    def _build_inputs(
-        self, steps: pd.DataFrame, rows: pd.DataFrame
-    ) -> tuple[np.ndarray, dict[ForecastFlag, np.ndarray]]:
+    def _build_inputs(self, steps: pd.DataFrame, rows: pd.DataFrame) -> tuple[np.ndarray, Flags]:
         """The trees' matrix, and the rows of it that needed a stand-in."""
         values = steps.reindex(columns=self.inputs_).to_numpy(np.float32)
         unknown = np.isnan(values)

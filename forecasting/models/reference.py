@@ -1,7 +1,5 @@
 """Shared code of the reference models. They serve only for comparison, so their totals and flags are kept simple."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
@@ -9,9 +7,10 @@ from ...schemas.columns import ForecastFlag
 from ...schemas.errors import InputError
 from ...schemas.times import localize, wall_clock
 from ..grid import mark_usable
-from .base import DemandModel, Outlook
+from .base import DemandModel, Flags, Outlook, join_flags
 
 VALUES = ["count", "p10", "p50", "p90"]
+Bounds = tuple[np.ndarray, np.ndarray]  # Lower and upper.
 
 
 class ReferenceModel(DemandModel):
@@ -33,45 +32,19 @@ def find_usable_rows(target: pd.DataFrame) -> np.ndarray:
     return rows
 
 
-def build_prediction(
-    request: pd.DataFrame,
-    value: np.ndarray,
-    bounds: tuple[np.ndarray, np.ndarray],
-    flags: Mapping[ForecastFlag, np.ndarray],
-) -> pd.DataFrame:
+def build_prediction(request: pd.DataFrame, value: np.ndarray, bounds: Bounds, flags: Flags) -> pd.DataFrame:
     """Build a Prediction in which closed rows are zero, and the bounds are widened to include the value."""
     closed = request["closed"].to_numpy()
     value, low, high = (np.where(closed, 0.0, values) for values in (value, *bounds))
-    return (
-        request.filter(["datetime", "station"])
-        .reset_index(drop=True)
-        .assign(
-            count=value,
-            p10=np.minimum(low, value),
-            p50=value,
-            p90=np.maximum(high, value),
-            flag=_join_flags({**flags, ForecastFlag.CLOSED: closed}),
-            geometric=value,
-        )
-    )
+    keys = request.filter(["datetime", "station"]).reset_index(drop=True)
+    rows = keys.assign(count=value, p10=np.minimum(low, value), p50=value, p90=np.maximum(high, value))
+    return rows.assign(flag=join_flags({**flags, ForecastFlag.CLOSED: closed}), geometric=value).astype({"flag": str})
 
 
 def _add_up(rows: pd.DataFrame, times: pd.Series) -> pd.DataFrame:
     """Sum the rows by time. A total gets the weather flag if any row has it, and other flags only if all rows do."""
     marks = pd.DataFrame({flag: rows["flag"].str.contains(flag.value, regex=False) for flag in ForecastFlag})
     share = marks.groupby(times).mean()
-    flags = {
-        flag: (share[flag] > 0 if flag == ForecastFlag.TYPICAL_WEATHER else share[flag] == 1).to_numpy()
-        for flag in ForecastFlag
-    }
-    return rows[VALUES].groupby(times).sum().reset_index().assign(flag=_join_flags(flags))
-
-
-def _join_flags(flags: Mapping[ForecastFlag, np.ndarray]) -> pd.Series:
-    """Each row's flags as text. Every combination is joined once, however many rows there are."""
-    labels = [
-        ";".join(flag for bit, flag in enumerate(flags) if combination >> bit & 1)
-        for combination in range(2 ** len(flags))
-    ]
-    combinations = 2 ** np.arange(len(flags)) @ np.array(list(flags.values()))
-    return pd.Series(labels, dtype="str").take(combinations).reset_index(drop=True)
+    flags = {flag: (share[flag] == 1).to_numpy() for flag in ForecastFlag}
+    flags[ForecastFlag.TYPICAL_WEATHER] = (share[ForecastFlag.TYPICAL_WEATHER] > 0).to_numpy()
+    return rows[VALUES].groupby(times).sum().reset_index().assign(flag=join_flags(flags)).astype({"flag": str})

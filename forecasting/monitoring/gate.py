@@ -59,21 +59,17 @@ def choose_params(
         return ParamsChoice(tuned)
     splits = validation_splits(ModelSettings.model_validate({"recipe": recipe, "horizon": horizon}), target)
     if not splits:
-        return ParamsChoice(
-            champion, "the champion's settings stay: the history is too short to compare others with them"
-        )
+        note = "the champion's settings stay: the history is too short to compare others with them"
+        return ParamsChoice(champion, note)
     metric = RECIPES[recipe].plan.metric
-    new, old = (
-        getattr(measure(replay(estimator, features, target, splits, mapper)), metric)
-        for estimator in (build_estimator(recipe, tuned), incumbent)
-    )
+    backtests = (replay(each, features, target, splits, mapper) for each in (build_estimator(recipe, tuned), incumbent))
+    new, old = (getattr(measure(backtest), metric) for backtest in backtests)
     changes = ", ".join(f"{name} = {value}" for name, value in tuned.items() if value != champion.get(name))
     evidence = f"{metric.upper()} {new:.4g} against {old:.4g} on {len(splits)} validation folds"
     if new < old:
         return ParamsChoice(tuned, f"the tuned settings ({changes}) beat the champion's: {evidence}")
-    return ParamsChoice(
-        champion, f"the champion's settings stay, as the tuned ones ({changes}) are no better: {evidence}"
-    )
+    note = f"the champion's settings stay, as the tuned ones ({changes}) are no better: {evidence}"
+    return ParamsChoice(champion, note)
 
 
 def decide_promotion(
@@ -89,14 +85,13 @@ def decide_promotion(
         warnings.append(f'"same hour last week" beats the model: MAE {baseline:.4g} against {mae:.4g}')
     if champion is None:
         return Verdict(promoted=True, reason="it is the first model", warnings=tuple(warnings))
+    damage = f"the tables of version {champion.version} are damaged, so the new counts cannot be checked"
+    if force and not (check and check.sound):
+        overruled = check.reason if check else damage
+        return Verdict(promoted=True, reason="--force overrules the gate", warnings=(overruled, *warnings))
     if check is None:
-        reason = f"the tables of version {champion.version} are damaged, so the new counts cannot be checked"
-        if force:
-            return Verdict(promoted=True, reason="--force overrules the gate", warnings=(reason, *warnings))
-        return Verdict(promoted=False, reason=f"{reason}. Use `bikecast rollback`, or train with --force")
+        return Verdict(promoted=False, reason=f"{damage}. Use `bikecast rollback`, or train with --force")
     if not check.sound:
-        if force:
-            return Verdict(promoted=True, reason="--force overrules the gate", warnings=(check.reason, *warnings))
         reason = (
             f"{check.reason}. Version {champion.version} stays the champion. Mend the export or list these days "
             "under `exclude`; if the counts are right, train with --force"
@@ -111,6 +106,5 @@ def decide_promotion(
 def _compare(mae: float | None, champion: ChampionSummary) -> str:
     if mae is None or champion.metrics is None:
         return ""
-    return (
-        f", with MAE {mae:.4g} against {champion.metrics.mae:.4g} for version {champion.version}, each on its own folds"
-    )
+    theirs = f"{champion.metrics.mae:.4g} for version {champion.version}"
+    return f", with MAE {mae:.4g} against {theirs}, each on its own folds"

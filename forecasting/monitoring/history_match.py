@@ -55,10 +55,8 @@ def find_mismatch(known: pd.DataFrame, new: pd.DataFrame, *, may_continue: bool 
     if may_continue and compared < MIN_COMPARED_COUNTS and new["datetime"].iloc[-1].date() >= _last_day(known).date():
         return _find_discontinuity(known, new, stations, daily)
     if not overlap.shared:
-        return (
-            f"it has no {'day' if daily else 'hour'} in common with the champion's history: "
-            f"it covers {_describe_span(new)}, and the champion's {_describe_span(known)}"
-        )
+        spans = f"it covers {_describe_span(new)}, and the champion's {_describe_span(known)}"
+        return f"it has no {'day' if daily else 'hour'} in common with the champion's history: {spans}"
     if differing > MAX_DIFFERING_SHARE * compared:
         return f"{differing / compared:.0%} of the counts that it shares with the champion's history are different"
     return None
@@ -90,15 +88,11 @@ def extend_counts(known: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """Both tables as one, in the zone of `new`, which wins where both have a step and station."""
     if known.empty or new.empty:
         return known if new.empty else new
-    kinds = {"flag": pd.CategoricalDtype([flag.value for flag in CountFlag])}
+    categories = {"flag": [flag.value for flag in CountFlag]}
     if "station" in new:
-        kinds["station"] = pd.CategoricalDtype(
-            sorted({*known["station"].cat.categories, *new["station"].cat.categories})
-        )
-    known, new = (
-        table.assign(**{name: table[name].cat.set_categories(kind.categories) for name, kind in kinds.items()})
-        for table in (known, new)
-    )
+        categories["station"] = sorted({*known["station"].cat.categories, *new["station"].cat.categories})
+    for name, values in categories.items():
+        known, new = (table.assign(**{name: table[name].cat.set_categories(values)}) for table in (known, new))
     if str(known["datetime"].dt.tz) != str(new["datetime"].dt.tz):
         # A clock change can put two of its rows on one step. The later stays: they are two hours in a year.
         known = _keep_last(known.assign(datetime=convert_times(known["datetime"], new["datetime"].dt.tz)))

@@ -160,13 +160,8 @@ def _find_alarm(recent: pd.DataFrame, dates: np.ndarray, usual_error: float) -> 
     rows = recent[wanted]
     typical = rows["flag"].str.contains(ForecastFlag.TYPICAL_WEATHER.value, regex=False)
     ratio = np.where(typical, TYPICAL_WEATHER_ALARM_RATIO, ALARM_RATIO)
-    parts = {
-        "miss": (rows["actual"] - rows["p50"]).abs(),
-        "actual": rows["actual"],
-        "forecast": rows["count"],
-        "ratio": ratio,
-        "rows": 1,
-    }
+    miss = (rows["actual"] - rows["p50"]).abs()
+    parts = {"miss": miss, "actual": rows["actual"], "forecast": rows["count"], "ratio": ratio, "rows": 1}
     by_day = pd.DataFrame(parts).groupby(dates[wanted]).sum()
     by_day = by_day[by_day["actual"] > 0]  # A day without a ride is a dead feed, which has its own flag.
     bad_days, total = _is_far_off(by_day, usual_error).sum(), by_day.sum()

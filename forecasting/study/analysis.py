@@ -35,15 +35,11 @@ class StudyRecipe:
     folds: int
 
 
+BLEND_SPACE = {"linear_share": [0.0, 0.5, 1.0], "learning_rate": [0.03, 0.1, 0.3]}
+TREE_SPACE = {"max_depth": [2, 3, 5, 7, 9, 10], "max_features": [0.4, 0.5, 0.6]}
 STUDY_RECIPES = {
-    "auto": StudyRecipe(
-        Blend,
-        SearchPlan({"linear_share": [0.0, 0.5, 1.0], "learning_rate": [0.03, 0.1, 0.3]}, "nudge", "mae", guarded=True),
-        5,
-    ),
-    "tree": StudyRecipe(
-        Tree, SearchPlan({"max_depth": [2, 3, 5, 7, 9, 10], "max_features": [0.4, 0.5, 0.6]}, "grid", "mae"), 3
-    ),
+    "auto": StudyRecipe(Blend, SearchPlan(BLEND_SPACE, "nudge", "mae", guarded=True), folds=5),
+    "tree": StudyRecipe(Tree, SearchPlan(TREE_SPACE, "grid", "mae"), folds=3),
 }
 
 
@@ -86,12 +82,9 @@ def prepare_study(typed: pd.DataFrame, settings: StudySettings) -> pd.DataFrame:
 
 def tune_study(table: pd.DataFrame, settings: StudySettings, mapper: Mapper = map_in_turn) -> SearchResult:
     recipe, data = STUDY_RECIPES[settings.recipe], encode(table, settings.target)
-    plan = replace(
-        recipe.plan,
-        method=settings.search or ("random" if settings.rounds > 1 else recipe.plan.method),
-        metric="accuracy" if holds_classes(data.target) else recipe.plan.metric,
-        rounds=settings.rounds,
-    )
+    method = settings.search or ("random" if settings.rounds > 1 else recipe.plan.method)
+    metric = "accuracy" if holds_classes(data.target) else recipe.plan.metric
+    plan = replace(recipe.plan, method=method, metric=metric, rounds=settings.rounds)
     folds = _cut_folds(data, _hold_out(data).training[:MAX_TUNING_ROWS], recipe.folds)
     tuned = search(_build_model(settings, settings.params), plan, partial(_score_fold, data), folds, mapper)
     unused = table.columns.drop([settings.target, *data.sources.unique()])
@@ -112,25 +105,16 @@ def evaluate_study(
     summary = StudySummary(target=settings.target, rows=len(table), filled=int((~data.known).sum()))
     actuals = [data.target[fold.held] for fold in folds]
     if holds_classes(data.target):
-        scores = {
-            "cv_accuracy": float(np.mean(list(map(_score, actuals, predictions)))),
-            "accuracy": _score(data.target[holdout.held], final),
-        }
+        cv_accuracy = float(np.mean(list(map(_score, actuals, predictions))))
+        scores = {"cv_accuracy": cv_accuracy, "accuracy": _score(data.target[holdout.held], final)}
     else:
-        scores = {
-            "metrics": _measure(np.concatenate(actuals), np.concatenate(predictions)),
-            "holdout_metrics": _measure(data.target[holdout.held], final),
-        }
+        metrics = _measure(np.concatenate(actuals), np.concatenate(predictions))
+        scores = {"metrics": metrics, "holdout_metrics": _measure(data.target[holdout.held], final)}
     held = [fold.held for fold in (*folds, holdout)]
     rows = np.concatenate(held)
-    outcomes = pd.DataFrame(
-        {
-            "row": table.index[rows],
-            "fold": np.repeat([*map(str, range(1, len(held))), "holdout"], [len(part) for part in held]),
-            "actual": data.decode(data.target[rows]),
-            "predicted": data.decode(np.concatenate([*predictions, final])),
-        }
-    )
+    names = np.repeat([*map(str, range(1, len(held))), "holdout"], [len(part) for part in held])
+    actual, predicted = data.decode(data.target[rows]), data.decode(np.concatenate([*predictions, final]))
+    outcomes = pd.DataFrame({"row": table.index[rows], "fold": names, "actual": actual, "predicted": predicted})
     importance = _measure_importance(data, model, holdout.held)
     return Studied(summary.model_copy(update=scores), outcomes.sort_values("row", ignore_index=True), importance)
 
@@ -194,10 +178,6 @@ def _measure_importance(data: Encoded, fitted: TableModel, rows: np.ndarray) -> 
     inputs, actual = data.inputs.iloc[sample].to_numpy(), data.target[sample]
     shuffled = np.random.default_rng(SEED).permutation(inputs)
     usual = _score(actual, fitted.predict(pd.DataFrame(inputs)))
-    changes = pd.Series(
-        {
-            name: _score(actual, fitted.predict(pd.DataFrame(np.where(data.sources == name, shuffled, inputs)))) - usual
-            for name in data.sources.unique()
-        }
-    )
+    tables = ((name, np.where(data.sources == name, shuffled, inputs)) for name in data.sources.unique())
+    changes = pd.Series({name: _score(actual, fitted.predict(pd.DataFrame(table))) - usual for name, table in tables})
     return rank_importance(-changes if holds_classes(actual) else changes)

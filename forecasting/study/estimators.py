@@ -17,6 +17,9 @@ ROWS_A_LEAF = 100  # Boosted trees get one leaf per this many rows, so that a sm
 LEAVES = (4, 31)
 SMALLEST_LEAF_ROWS = (2, 20)
 
+Share = Annotated[float, Field(ge=0, le=1)]
+PositiveShare = Annotated[float, Field(gt=0, le=1)]
+
 
 class TableModel(BaseEstimator, ABC):
     """A model that first imputes missing inputs. The imputer is fitted on the training rows only, so nothing leaks."""
@@ -39,9 +42,7 @@ class TableModel(BaseEstimator, ABC):
 class Tree(TableModel):
     """One decision tree, as a reference."""
 
-    def __init__(
-        self, max_depth: PositiveInt | None = None, max_features: Annotated[float, Field(gt=0, le=1)] = 1.0
-    ) -> None:
+    def __init__(self, max_depth: PositiveInt | None = None, max_features: PositiveShare = 1.0) -> None:
         self.max_depth = max_depth
         self.max_features = max_features
 
@@ -55,9 +56,7 @@ class Tree(TableModel):
 class Blend(TableModel):
     """The weighted mean of a linear model, which is stable on few rows, and boosted trees, for nonlinear effects."""
 
-    def __init__(
-        self, linear_share: Annotated[float, Field(ge=0, le=1)] = 0.5, learning_rate: PositiveFloat = 0.1
-    ) -> None:
+    def __init__(self, linear_share: Share = 0.5, learning_rate: PositiveFloat = 0.1) -> None:
         self.linear_share = linear_share
         self.learning_rate = learning_rate
 
@@ -81,10 +80,8 @@ class Blend(TableModel):
             l2_regularization=1.0,  # Without it, a leaf of a rare class gets an unbounded value.
             random_state=SEED,
         ).set_params(early_stopping=False)
-        members = [
-            ("linear", make_pipeline(StandardScaler(), linear) if self.linear_share > 0 else "drop"),
-            ("trees", trees if self.linear_share < 1 else "drop"),
-        ]
+        scaled = make_pipeline(StandardScaler(), linear) if self.linear_share > 0 else "drop"
+        members = [("linear", scaled), ("trees", trees if self.linear_share < 1 else "drop")]
         weights = [self.linear_share, 1 - self.linear_share]
         if holds_classes(target):
             return ensemble.VotingClassifier(members, voting="soft", weights=weights)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ....schemas.columns import ForecastFlag
+from ..base import join_flags
 from .quantiles import summarise_counts
 
 # A total inherits one of these flags only if the flagged rows hold more than FLAGGED_SHARE of its rides.
@@ -27,7 +28,9 @@ class Demand:
     def summarise(self) -> dict[str, np.ndarray]:
         """The columns of a Prediction, except `datetime` and `station`."""
         dispersion = self.day_dispersion + self.step_dispersion + self.own_dispersion
-        return summarise_counts(self.mean, dispersion, self.alive) | {"flag": self._write_flags()}
+        # A closed row is certainly zero, so it gets no other flag.
+        flags = np.where(self.alive > 0, join_flags(self.flags), ForecastFlag.CLOSED.value)
+        return summarise_counts(self.mean, dispersion, self.alive) | {"flag": flags}
 
     def sum_stations(self, steps: np.ndarray, system_mean: np.ndarray) -> "Demand":
         """Sum over stations. `steps` numbers each row's step from 0, and `system_mean` is the system's mean in it."""
@@ -58,15 +61,6 @@ class Demand:
         variances = (self._sum_correlated(groups, self.day_dispersion), step_variance, own_variance)
         day, step, own = (variance / np.maximum(total, 1e-9) ** 2 for variance in variances)
         return Demand(total, alive.astype(float), day, step, own, flags)
-
-    def _write_flags(self) -> np.ndarray:
-        """Join each row's flags with ";". A closed row is certainly zero, so it gets no other flag."""
-        codes = np.sum([rows * 2**place for place, rows in enumerate(self.flags.values())], axis=0, dtype=int)
-        texts = [
-            ";".join(flag.value for place, flag in enumerate(self.flags) if code >> place & 1)
-            for code in range(2 ** len(self.flags))
-        ]
-        return np.array([*texts, ForecastFlag.CLOSED.value], object)[np.where(self.alive > 0, codes, -1)]
 
 
 def tabulate(keys: pd.DataFrame, demand: Demand) -> pd.DataFrame:

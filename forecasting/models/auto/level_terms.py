@@ -12,7 +12,7 @@ from .bases import cross, exponential_kernel, hat_basis, matern_kernel
 from .conditions import DAY_TYPE_CORRELATION, Conditions
 from .terms import Hours, Term, make_term
 
-LEVEL = "level"
+LEVEL, DRIFT = "level", "drifting profile"  # The terms' drivers.
 LEVEL_SCALE_DAYS = 700  # So long that the level is nearly a random walk.
 MOMENTUM_SCALE_DAYS = 400  # Only growth over many months is extrapolated. Faster swings reverse too soon.
 MOMENTUM_LASTS_DAYS = 35  # A slope is not carried further ahead than this.
@@ -37,31 +37,21 @@ def build_level_terms(conditions: Conditions, timeline: HistorySpan) -> list[Ter
     days, span = conditions.grid.day_numbers, timeline.last - timeline.first
     age = timeline.last - days
     weekly = np.arange(-MOMENTUM_LASTS_DAYS, span + 7, 7)
-    slow = {
-        "level": exponential_kernel(weekly, LEVEL_SCALE_DAYS),
-        "momentum": matern_kernel(weekly, MOMENTUM_SCALE_DAYS),
-    }
+    walk, momentum = exponential_kernel(weekly, LEVEL_SCALE_DAYS), matern_kernel(weekly, MOMENTUM_SCALE_DAYS)
+    slow = {"level": walk, "momentum": momentum}
     fast = {"recent": exponential_kernel(RECENT_AGES[1:-1], RECENT_SCALE_DAYS), "odd_day": None}
     quarterly = np.arange(0, max(span, 1) + DRIFT_STEP_DAYS, DRIFT_STEP_DAYS)
+    drift = cross(hat_basis(age, quarterly), conditions.day_types)
+    drift_prior = np.kron(exponential_kernel(quarterly, DRIFT_SCALE_DAYS), np.eye(2))
+    profile = cross(_fade_at_ends(age, RECENT_PROFILE_AGES), conditions.day_types)
+    profile_kernel = exponential_kernel(RECENT_PROFILE_AGES[1:-1], RECENT_PROFILE_SCALE_DAYS)
     return [
         make_term("base", LEVEL, np.ones((1, len(days)))),
         make_term("jump", LEVEL, np.less_equal.outer(timeline.jumps, days)),
         Term("level", LEVEL, hat_basis(age, weekly)[:, :, None], slow),
         Term("recent", LEVEL, _fade_at_ends(age, RECENT_AGES)[:, :, None], fast),
-        make_term(
-            "drift",
-            "drifting profile",
-            cross(hat_basis(age, quarterly), conditions.day_types),
-            np.kron(exponential_kernel(quarterly, DRIFT_SCALE_DAYS), np.eye(2)),
-            Hours.EACH,
-        ),
-        make_term(
-            "recent_profile",
-            "drifting profile",
-            cross(_fade_at_ends(age, RECENT_PROFILE_AGES), conditions.day_types),
-            np.kron(exponential_kernel(RECENT_PROFILE_AGES[1:-1], RECENT_PROFILE_SCALE_DAYS), DAY_TYPE_CORRELATION),
-            Hours.SMOOTH,
-        ),
+        make_term("drift", DRIFT, drift, drift_prior, Hours.EACH),
+        make_term("recent_profile", DRIFT, profile, np.kron(profile_kernel, DAY_TYPE_CORRELATION), Hours.SMOOTH),
     ]
 
 

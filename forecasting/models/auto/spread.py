@@ -58,12 +58,9 @@ class DispersionModel:
         busy = float(np.quantile(fitted.centre[known], 0.95))
         residuals = np.abs(to_log(total) - fitted.centre)[known]
         weights = 1 - (1 - WEIGHT_WITHOUT_WEATHER) * fitted.unknown[known]
-        spread = cls(
-            busy,
-            _regress_residuals(_build_inputs(fitted, busy)[:, known], residuals, weights.astype(np.float32)),
-            fitted.conditions.grid.day_numbers[has_counts],
-            _measure_walk_variance(np.where(has_counts, level, np.nan)),
-        )
+        coefficients = _regress_residuals(_build_inputs(fitted, busy)[:, known], residuals, weights.astype(np.float32))
+        walk_variance = _measure_walk_variance(np.where(has_counts, level, np.nan))
+        spread = cls(busy, coefficients, fitted.conditions.grid.day_numbers[has_counts], walk_variance)
         gap = _measure_small_count_gap(total[known], spread.predict(fitted)[0][known], _find_median(fitted)[known])
         return replace(spread, small_count_gap=gap)
 

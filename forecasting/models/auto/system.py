@@ -123,14 +123,10 @@ class SystemModel:
         mean, dispersion, day_dispersion = self.spread.predict(fitted)
         seasons = find_seasons(fitted.conditions.season)
         unknown_variance = fitted.unknown * self.typical.variance[seasons]
-        return SystemForecast(
-            fitted.conditions,
-            mean * np.exp(fitted.unknown * self.typical.lift[seasons]),
-            dispersion + unknown_variance,
-            day_dispersion + SHARED_WEATHER * unknown_variance,
-            fitted.weather,
-            fitted.unknown > TYPICAL_FROM_SHARE,
-        )
+        mean = mean * np.exp(fitted.unknown * self.typical.lift[seasons])
+        dispersion, day_dispersion = dispersion + unknown_variance, day_dispersion + SHARED_WEATHER * unknown_variance
+        typical = fitted.unknown > TYPICAL_FROM_SHARE
+        return SystemForecast(fitted.conditions, mean, dispersion, day_dispersion, fitted.weather, typical)
 
 
 def _find_jumps_and_outliers(
