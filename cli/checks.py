@@ -46,8 +46,7 @@ def check(config: Path | None, out: Path | None, as_json: bool, **options: Any) 
 
 @click.command()
 @click.argument("history", nargs=-1, required=True, type=o.PATH)
-@click.option("--future", type=o.PATH, metavar="FILE", help="The hours to forecast, with their weather.")
-@click.option("--horizon", type=int, metavar="HOURS", help="The hours to forecast. [default: 168]")
+@o.group(o.future, o.horizon)
 @click.option("--force", is_flag=True, help="Replace the files if they exist.")
 @o.group(o.reading, o.common)
 def init(config: Path | None, force: bool, as_json: bool, **options: Any) -> None:
@@ -113,9 +112,9 @@ def _list_read(runner: "LocalRunner") -> list[str]:
 
 def _retire_other_champion(runner: "LocalRunner", history: "Ingested") -> str | None:
     """A workspace that is being set up for this history loses the champion of another, such as the example's."""
-    from ..store.champion import has_new_counts, retire_champion
+    from ..store.champion import has_new_counts
     from ..store.journal import hold_workspace
-    from ..store.models import read_champion
+    from ..store.models import read_champion, retire_champion
     from ..tasks.recognise import recognise
 
     workspace = runner.tables.workspace
@@ -127,6 +126,3 @@ def _retire_other_champion(runner: "LocalRunner", history: "Ingested") -> str | 
             return None
         retire_champion(workspace)
     return f"version {champion.number} learnt from another history, and is the champion no longer"
-
-
-COMMANDS = (check, init)

@@ -61,6 +61,3 @@ def _launch(name: str, options: dict[str, Any]) -> int:
     if options.pop("no_publish", False):
         options["publish"] = False
     return launch(name, o.list_given(options), as_json)
-
-
-COMMANDS = (run, train, predict, backtest, study)

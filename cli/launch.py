@@ -51,9 +51,8 @@ def _naming_full_disk(workspace: Workspace) -> Iterator[None]:
         yield
     except RuntimeError:
         if shutil.disk_usage(workspace.root).free < FULL_DISK_BYTES:
-            raise RuntimeError(
-                f"The disk that holds {workspace.root} is full. Free some space, and run again."
-            ) from None
+            message = f"The disk that holds {workspace.root} is full. Free some space, and run again."
+            raise RuntimeError(message) from None
         raise
 
 

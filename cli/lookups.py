@@ -107,10 +107,8 @@ def models(config: Path | None, workspace: Path | None, as_json: bool) -> None:
         return
     say(f"{'VERSION':<13}{'TRAINED':<12}{'RECIPE':<12}{'COUNTS END':<12}{'MAE':>8}  VERDICT")
     for row in rows:
-        name, mae = (
-            f"{row['version']}{' champion' * row['champion']}",
-            row["metrics"] and f"{row['metrics']['mae']:.2f}",
-        )
+        name = f"{row['version']}{' champion' * row['champion']}"
+        mae = row["metrics"] and f"{row['metrics']['mae']:.2f}"
         verdict = f"{'promoted' if row['promoted'] else 'refused'}: {row['reason']}"
         say(f"{name:<13}{row['created']:.10}  {row['recipe']:<12}{row['counts_end']:.10}  {mae or '-':>8}  {verdict}")
 
@@ -129,13 +127,9 @@ def status(config: Path | None, workspace: Path | None, as_json: bool) -> int:
         click.echo(state.model_dump_json(indent=2))
         return int(not state.ok)
     if state.trained:
-        say_section(
-            "Champion",
-            [f"version {state.champion} ({state.recipe}), trained {state.trained.astimezone():%Y-%m-%d %H:%M}"],
-        )
-        say_section(
-            "Data", [f"the counts end at {state.counts_end:%Y-%m-%d %H:%M}, {state.data_age_days:,.1f} days ago"]
-        )
+        trained, counts_end = f"{state.trained.astimezone():%Y-%m-%d %H:%M}", f"{state.counts_end:%Y-%m-%d %H:%M}"
+        say_section("Champion", [f"version {state.champion} ({state.recipe}), trained {trained}"])
+        say_section("Data", [f"the counts end at {counts_end}, {state.data_age_days:,.1f} days ago"])
         say_section("Expected", [state.expected.describe() if state.expected else "not known"])
         say_section("Live", [state.live.describe() if state.live else "no forecast has its true counts yet"])
     if state.forecast_start:
@@ -161,6 +155,3 @@ def _list_runs(found: Sequence["RunRecord"]) -> None:
         started = f"{run.started.astimezone():%Y-%m-%d %H:%M}"
         outcome = ", ".join(filter(None, told))
         say(f"{run.run_id[:8]:<10}{started:<18}{run.flow:<10}{run.state:<11}{seconds:>7}  {outcome}")
-
-
-COMMANDS = (runs, logs, report, models, status)

@@ -1,6 +1,7 @@
 """The `bikecast` command. Each command imports what it needs when it runs, so that look-ups answer at once."""
 
 import gc
+import inspect
 import json
 import os
 import signal
@@ -24,7 +25,7 @@ def bikecast() -> None:
 
 
 for module in (flows, checks, operations, lookups):
-    for command in module.COMMANDS:
+    for _, command in inspect.getmembers(module, lambda member: isinstance(member, click.Command)):
         bikecast.add_command(command)
 
 

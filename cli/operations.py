@@ -87,6 +87,3 @@ def prune(config: Path | None, as_json: bool, **options: Any) -> None:
     size = f"{pruned.bytes / 1e6:,.1f} MB"
     text = f"Deleted {pruned.runs} runs, {pruned.models} models and {pruned.files} cached files: {size}."
     click.echo(json.dumps(asdict(pruned)) if as_json else text)
-
-
-COMMANDS = (serve, trigger, rollback, prune)

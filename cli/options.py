@@ -1,5 +1,6 @@
 """Options that several commands share. Those named after a setting overrule it."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -62,13 +63,11 @@ model = group(
     search,
 )
 as_of = click.option("--as-of", metavar="TIME", help="`now`, or a time to forecast from. Later counts are not used.")
-timing = group(
-    click.option("--horizon", type=int, metavar="HOURS", help="The hours to forecast. [default: 168]"), as_of
-)
-forecast = group(
-    click.option("--future", type=PATH, metavar="FILE", help="The hours to forecast, with their weather."),
-    click.option("--format", type=click.Choice(["kaggle"]), help="Write datetime,count to --out, best for RMSLE."),
-)
+horizon = click.option("--horizon", type=int, metavar="HOURS", help="The hours to forecast. [default: 168]")
+timing = group(horizon, as_of)
+future = click.option("--future", type=PATH, metavar="FILE", help="The hours to forecast, with their weather.")
+kaggle = click.option("--format", type=click.Choice(["kaggle"]), help="Write datetime,count to --out, best for RMSLE.")
+forecast = group(future, kaggle)
 publish = click.option("--no-publish", is_flag=True, help="A trial: the champion and the published forecast stay.")
 force = click.option("--force", is_flag=True, help="Promote the model whatever the gate says.")
 history = click.argument("history", nargs=-1, type=PATH)
@@ -89,8 +88,6 @@ def load(config: Path | None, options: dict[str, Any], only: tuple[str, ...] | N
 
 
 def _read(text: str) -> Any:
-    import json
-
     try:
         return json.loads(text)
     except ValueError:

@@ -34,7 +34,8 @@ def add_command(message: str, suggested: Sequence[str] | None) -> str:
     """The message, with the options in its last line made into this command as it should be run again."""
     if not suggested or "trigger" in sys.argv[1:2]:
         return message
-    return f"{message.rpartition(chr(10))[0]}\nIf that is right, run: {shlex.join(['bikecast', *sys.argv[1:], *suggested])}"
+    explanation, command = message.rpartition("\n")[0], shlex.join(["bikecast", *sys.argv[1:], *suggested])
+    return f"{explanation}\nIf that is right, run: {command}"
 
 
 def say(text: str, err: bool = False) -> None:
@@ -54,25 +55,18 @@ def shorten(path: str | Path) -> str:
 
 def _summarize(workspace: Workspace, run: RunRecord) -> None:
     click.echo()
-    earlier = next(
-        (each for each in list_runs(workspace) if each.started < run.started and each.state == "Completed"), None
-    )
-    lines, known = (
-        list(read_lines(workspace, run)),
-        {_blur(line) for line in read_lines(workspace, earlier)} if earlier else set(),
-    )
+    completed = (each for each in list_runs(workspace) if each.state == "Completed")
+    earlier = next((each for each in completed if each.started < run.started), None)
+    known = {_blur(line) for line in read_lines(workspace, earlier)} if earlier else set()
+    lines = list(read_lines(workspace, run))
     for task, title in TOLD_TASKS.items():
         if task == "predict":
             _say_scores(run)
         own = list({line.message: line for line in lines if line.task == task and not line.chatter}.values())
         cautions = [line.message for line in own if line.level != "INFO"]
         # Of the notes on the input, those that the last run had too are left out, but for the sum of what was read.
-        told = [
-            line.message
-            for line in own
-            if line.level == "INFO"
-            and (task not in READING_TASKS or _blur(line) not in known or (task == "ingest" and line is own[-1]))
-        ]
+        news = [line for line in own if _blur(line) not in known or (task == "ingest" and line is own[-1])]
+        told = [line.message for line in (news if task in READING_TASKS else own) if line.level == "INFO"]
         more = [f"... `bikecast logs --task {task}` has {len(told) - MAX_LINES} more"] if len(told) > MAX_LINES else []
         say_section(title, told[: MAX_LINES - 1] + more + told[MAX_LINES - 1 :][-1:])
         say_section("Look", cautions)

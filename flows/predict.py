@@ -97,12 +97,9 @@ def forecast(
             screened = screen(model, features, target)
             target, check = screened.target, screened.check
     scored = score(list_to_score(run.workspace, champion.lineage, history), target, model.scores)
-    findings = history.findings + list_findings(
-        history, requested.origin, run.settings.expected_delay_days, check, scored.health.alarm
-    )
-    predicted = predict_rows(
-        model.file, features, target, requested.request, history.stations, findings, scored.health.interval_scale
-    )
+    delay_days, scale = run.settings.expected_delay_days, scored.health.interval_scale
+    findings = history.findings + list_findings(history, requested.origin, delay_days, check, scored.health.alarm)
+    predicted = predict_rows(model.file, features, target, requested.request, history.stations, findings, scale)
     if not run.record.trial:
         publish_forecast(predicted, champion, history, requested, scored, findings)
     record_findings(run, findings)

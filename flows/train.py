@@ -75,9 +75,7 @@ def train_model(run: Run, history: Ingested, force: bool) -> tuple[Trained, Vers
         check = screen(model, features, target).check
     version = gate(history, settings, tuned.params, validated, fitted, champion, check, force)
 
-    live = read_live_scores(workspace, version.lineage)
-    trained = Trained(
-        history, repaired, target, settings.recipe, tuned, validated, fitted.importance, version.verdict, live
-    )
+    verdict, live = version.verdict, read_live_scores(workspace, version.lineage)
+    trained = Trained(history, repaired, target, settings.recipe, tuned, validated, fitted.importance, verdict, live)
     record_training(run, trained)
     return trained, version

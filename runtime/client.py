@@ -92,21 +92,16 @@ def is_superseded(run: FlowRun) -> bool:
     """Whether a later run of the same schedule is due too, as it is when the worker has been down."""
     if not (run.auto_scheduled and run.deployment_id and run.expected_start_time):
         return False
-    due = filters.FlowRunFilter(
-        deployment_id=filters.FlowRunFilterDeploymentId(any_=[run.deployment_id]),
-        expected_start_time=filters.FlowRunFilterExpectedStartTime(
-            after_=run.expected_start_time,  # pyright: ignore[reportArgumentType]
-            before_=datetime.now(UTC),  # pyright: ignore[reportArgumentType]
-        ),
+    of_deployment = filters.FlowRunFilterDeploymentId(any_=[run.deployment_id])
+    since = filters.FlowRunFilterExpectedStartTime(
+        after_=run.expected_start_time,  # pyright: ignore[reportArgumentType]
+        before_=datetime.now(UTC),  # pyright: ignore[reportArgumentType]
     )
+    due = filters.FlowRunFilter(deployment_id=of_deployment, expected_start_time=since)
     with get_client(sync_client=True) as client:
         others = client.read_flow_runs(flow_run_filter=due)
-    return any(
-        other.auto_scheduled
-        and other.expected_start_time != run.expected_start_time
-        and other.state_name != "Cancelled"
-        for other in others
-    )
+    scheduled = (other for other in others if other.auto_scheduled and other.state_name != "Cancelled")
+    return any(other.expected_start_time != run.expected_start_time for other in scheduled)
 
 
 def list_secrets() -> list[str]:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -36,11 +37,9 @@ def deploy(file: Path, environment: Mapping[str, str], remove_others: bool) -> s
     except (yaml.YAMLError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{file} must list `deployments`, each with a name and the same work pool: {error}") from None
     with get_client(sync_client=True) as client:
-        try:
-            template = ProcessWorker.get_default_base_job_template()
+        template = ProcessWorker.get_default_base_job_template()
+        with suppress(ObjectAlreadyExists):
             client.create_work_pool(WorkPoolCreate(name=pool, type="process", base_job_template=template))
-        except ObjectAlreadyExists:
-            pass
         command = [sys.executable, "-m", "prefect", "--no-prompt", "deploy", "--all", "--prefect-file", str(file)]
         done = subprocess.run(
             command, cwd=file.parent, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True

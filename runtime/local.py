@@ -23,16 +23,12 @@ class LocalRunner:
 
     def execute(self, name: str, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
         lines, mapper = self.lines.setdefault(name, []), partial(map_on_cores, workers=self.workers)
+
+        def write_line(level: str, message: str) -> None:
+            (lines if level == "INFO" else self.cautions).append(message)
+
         context = copy_context()
-        context.run(
-            TASK.set,
-            TaskContext(
-                name,
-                self.tables,
-                mapper,
-                lambda level, message: (lines if level == "INFO" else self.cautions).append(message),
-            ),
-        )
+        context.run(TASK.set, TaskContext(name, self.tables, mapper, write_line))
         return context.run(function, *arguments)
 
     def add_outputs(self, name: str, outputs: Mapping[str, Any]) -> None:

@@ -12,19 +12,9 @@ from ..store.models import read_champion
 from ..store.workspace import Workspace
 
 EXTENSIONS = (".csv", ".parquet")
+TIME_SETTINGS = ("timezone", "weather_timezone", "day_first", "date_format")
 # How the champion's files were read is how their successors must be read, unless the user says otherwise.
-INHERITED = (
-    "timezone",
-    "weather_timezone",
-    "country",
-    "columns",
-    "units",
-    "inputs",
-    "day_first",
-    "date_format",
-    "only",
-    "absent_rows",
-)
+INHERITED = (*TIME_SETTINGS, "country", "columns", "units", "inputs", "only", "absent_rows")
 
 
 @dataclass(frozen=True)
@@ -64,12 +54,8 @@ def check_out(options: RunOptions, settings: Settings) -> Path | None:
         raise InputError(f"--out {out} lies in a folder that cannot be written to.")
     if any(map(path.is_relative_to, Workspace(settings.workspace.resolve()).owned)):
         raise InputError(f"--out {out} lies among the workspace's own files. Choose another folder.")
-    patterns = [
-        *settings.history,
-        *settings.weather,
-        *filter(None, [settings.future, settings.stations]),
-        *options.other_inputs,
-    ]
+    single_files = filter(None, [settings.future, settings.stations])
+    patterns = [*settings.history, *settings.weather, *single_files, *options.other_inputs]
     if path.exists() and patterns and any(map(path.samefile, find_files(patterns))):
         raise InputError(f"--out {out} is one of the input files, which are never changed. Choose another name.")
     if any(path.is_relative_to(pattern.resolve()) or path.match(str(pattern)) for pattern in patterns):

@@ -26,8 +26,6 @@ def recover(workspace: Workspace) -> list[Alert]:
 def describe_failure(run: RunRecord) -> Alert:
     kind = run.state.lower()
     where = f" in {run.tasks[-1].name}" if run.tasks and run.tasks[-1].state == run.state else ""
-    body = (
-        f"{run.error}\nThe champion and the published forecast are unchanged. "
-        f"`bikecast logs {run.run_id[:8]}` has the details."
-    )
+    details = f"`bikecast logs {run.run_id[:8]}` has the details."
+    body = f"{run.error}\nThe champion and the published forecast are unchanged. {details}"
     return Alert(kind=kind, event=run.run_id, subject=f"bikecast: {run.flow} {kind}{where}", body=body)

@@ -84,23 +84,19 @@ def take_server(workspace: Workspace, port: int, full: bool) -> Iterator[Server]
 
     A full server has the UI and fires schedules.
     """
-    lock, waited = workspace.lock("server"), False
+    waited = False
     while not (served := find_served(workspace)):
         try:
-            lock.acquire(timeout=0.5)
-            break
+            held = workspace.lock("server").acquire(timeout=0.5)
         except TimeoutError:
             if not waited:
                 progress.info("Waiting for another run in this workspace to end")
             waited = True
-    if served:
-        yield served
-        return
-    try:
-        with _start(workspace, port, full) as process:
+            continue
+        with held, _start(workspace, port, full) as process:
             yield Server(workspace, process)
-    finally:
-        lock.release()
+        return
+    yield served
 
 
 def read_password(workspace: Workspace) -> str:

@@ -64,9 +64,8 @@ def _take_full_server(workspace: Workspace, port: int) -> Iterator[Server]:
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError as error:
-        raise InputError(
-            f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another with --port."
-        ) from None
+        cause = os.strerror(error.errno or 0)
+        raise InputError(f"Port {port} cannot be used ({cause}). Choose another with --port.") from None
     with take_server(workspace, port, full=True) as server:
         if server.is_served:
             raise InputError(f"`bikecast serve` is already running for this workspace, at {server.address}.")
@@ -74,9 +73,7 @@ def _take_full_server(workspace: Workspace, port: int) -> Iterator[Server]:
 
 
 @contextmanager
-def _start_worker(
-    workspace: Workspace, pool: str, environment: Mapping[str, str]
-) -> Iterator["subprocess.Popen[bytes]"]:
+def _start_worker(workspace: Workspace, pool: str, environment: Mapping[str, str]) -> Iterator[subprocess.Popen[bytes]]:
     workspace.prefect.mkdir(mode=0o700, exist_ok=True)
     command = [sys.executable, "-m", "bikecast.runtime.worker_main", pool]
     with (workspace.prefect / "worker.log").open("w") as log:
@@ -91,9 +88,8 @@ def _start_worker(
 
 def _announce(server: Server | None) -> None:
     if server:
-        progress.info(
-            f"Prefect's UI is at {server.address}. The password is in {server.workspace.prefect / 'password'}"
-        )
+        password = server.workspace.prefect / "password"
+        progress.info(f"Prefect's UI is at {server.address}. The password is in {password}")
     for name, deployment in sorted(list_deployments().items()):
         rules = [getattr(each.schedule, "cron", None) or str(each.schedule) for each in deployment.schedules]
         progress.info(f"  {name:<10}{'; '.join(rules) or 'no schedule'}")

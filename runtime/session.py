@@ -1,7 +1,7 @@
 """A run from start to end: take the lock, recover, record, and commit all changes together or none."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -40,8 +40,8 @@ def open_run(
     path, given = find_config(config), {**(overrides or {}), **{k: v for k, v in named.items() if v is not None}}
     settings = load_settings(path, given, only=("workspace", "alert_urls"))
     workspace = create_workspace(settings.workspace)
-    with ExitStack() as stack:
-        stack.enter_context(_hold_lock(workspace))
+    tables, changes = TableStore(workspace), Changes(workspace)
+    with _take_lock(workspace), ExitStack() as stack:
         earlier, as_of, out, fault = [], None, None, None
         try:
             earlier = recover(workspace)
@@ -49,18 +49,11 @@ def open_run(
             as_of, out = parse_as_of(options.as_of), check_out(options, settings)
         except (InputError, DamagedWorkspaceError) as error:  # Such a run still gets its record and its alert.
             fault = error
-        record = RunRecord(
-            run_id=str(context.flow_run.id),
-            flow=context.flow.name,
-            started=datetime.now(UTC),
-            trial=not options.publish,
-            as_of=options.as_of,
-        )
+        run_id, flow, started = str(context.flow_run.id), context.flow.name, datetime.now(UTC)
+        record = RunRecord(run_id=run_id, flow=flow, started=started, trial=not options.publish, as_of=options.as_of)
         secrets = [secret.get_secret_value() for secret in (*settings.alert_urls, settings.weather_api_key) if secret]
         logbook = Logbook(locate_run(workspace, record), secrets + list_secrets())
-        run = Run(
-            workspace, settings, bool(path), as_of, out, record, logbook, TableStore(workspace), Changes(workspace)
-        )
+        run = Run(workspace, settings, bool(path), as_of, out, record, logbook, tables, changes)
         run.save()
         stack.enter_context(logbook.listening())
         stack.enter_context(threadpool_limits(1))
@@ -81,18 +74,12 @@ def open_run(
             run.log(f"old runs and models were not pruned: {error}", level="WARNING")
 
 
-@contextmanager
-def _hold_lock(workspace: Workspace) -> Iterator[None]:
-    lock = workspace.lock()
+def _take_lock(workspace: Workspace) -> AbstractContextManager[object]:
     try:
-        lock.acquire(timeout=1)
+        return workspace.lock().acquire(timeout=1)
     except TimeoutError:
         progress.info("Waiting for another run in this workspace to end")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+        return workspace.lock().acquire()
 
 
 def _complete(run: Run) -> None:

@@ -7,17 +7,7 @@ from ..schemas.errors import DamagedWorkspaceError, InputError
 from ..schemas.records import Verdict
 from ..schemas.settings import ModelSettings, Params
 from .cache import fingerprint_code, list_files
-from .files import write_record
-from .models import (
-    ChampionPointer,
-    StoredHistory,
-    Version,
-    is_history_intact,
-    list_versions,
-    locate_pointer,
-    locate_version,
-    read_champion,
-)
+from .models import StoredHistory, Version, is_history_intact, list_versions, locate_version, read_champion
 from .workspace import Workspace
 
 
@@ -29,11 +19,6 @@ def require_champion(workspace: Workspace) -> Version:
         folder = locate_version(workspace, champion.number)
         raise DamagedWorkspaceError(f"The champion's tables in {folder} are damaged. Use `bikecast rollback`.")
     return champion
-
-
-def retire_champion(workspace: Workspace) -> None:
-    """Leave the workspace without a champion. Its versions stay."""
-    write_record(locate_pointer(workspace), ChampionPointer(version=None))
 
 
 def has_new_counts(workspace: Workspace, champion: Version, history: StoredHistory) -> bool:
@@ -54,9 +39,8 @@ def has_seen_later_counts(champion: Version, history: StoredHistory) -> bool:
 
 def is_challenged(champion: Version, model: ModelSettings, tuned: Params) -> bool:
     """Whether tuning chose other params than the champion's. Settings that the user changed are not challenged."""
-    return (
-        champion.model.settings.narrow(ModelSettings) == model.narrow(ModelSettings) and champion.model.params != tuned
-    )
+    same_settings = champion.model.settings.narrow(ModelSettings) == model.narrow(ModelSettings)
+    return same_settings and champion.model.params != tuned
 
 
 def fingerprint_model_code() -> str:

@@ -13,9 +13,8 @@ def export_table(frame: pd.DataFrame, path: Path) -> None:
         frame.to_parquet(path, index=False)
     else:
         header = list(_defuse(pd.Series(frame.columns, dtype=str)))
-        pd.DataFrame({name: _as_cells(column) for name, column in frame.items()}).to_csv(
-            path, index=False, header=header, lineterminator="\n"
-        )
+        cells = pd.DataFrame({name: _as_cells(column) for name, column in frame.items()})
+        cells.to_csv(path, index=False, header=header, lineterminator="\n")
 
 
 def _as_cells(column: pd.Series) -> pd.Series:

@@ -79,6 +79,5 @@ def read_record(path: Path, kind: type[R]) -> R | None:
     except ValidationError as error:
         fault = error.errors()[0]
         cause = ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
-        raise DamagedWorkspaceError(
-            f"{path} cannot be read ({cause}). Restore it from a backup, or move it out of the workspace."
-        ) from None
+        advice = "Restore it from a backup, or move it out of the workspace."
+        raise DamagedWorkspaceError(f"{path} cannot be read ({cause}). {advice}") from None

@@ -12,14 +12,14 @@ from pydantic import BaseModel
 from ..schemas.errors import DamagedWorkspaceError, InputError
 from .files import read_record, write_record
 from .journal import Changes, hold_workspace
-from .models import ChampionPointer, locate_pointer
+from .models import ChampionPointer
 from .workspace import Workspace
 
 
 def _record_retired_champion(workspace: Workspace, changes: Changes) -> None:
     """In format 1, versions without `champion.json` meant that there was no champion. Since format 2 that is damage."""
-    if any(workspace.models.glob("*/version.json")) and not locate_pointer(workspace).exists():
-        changes.write(locate_pointer(workspace), ChampionPointer(version=None))
+    if any(workspace.models.glob("*/version.json")) and not workspace.pointer.exists():
+        changes.write(workspace.pointer, ChampionPointer(version=None))
 
 
 # The first turns format 1 into format 2, and so on. Each drafts the files that change, and they take effect together.
@@ -59,7 +59,7 @@ def create_workspace(root: Path) -> Workspace:
 
 def _read_format(workspace: Workspace) -> int:
     marker, current = read_record(workspace.marker, FormatMarker), len(MIGRATIONS) + 1
-    if not marker and locate_pointer(workspace).exists():
+    if not marker and workspace.pointer.exists():
         raise DamagedWorkspaceError(f'{workspace.marker} is gone. Restore it, or write it anew as {{"format": 1}}.')
     if marker and not 1 <= marker.format <= current:
         raise InputError(

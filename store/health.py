@@ -36,11 +36,8 @@ def assess_workspace(workspace: Workspace, expected_delay_days: float) -> Status
         return Status(ok=False, attention=["There is no model yet. Run `bikecast train`.", *attention], runs=shown)
 
     newest, model = list_versions(workspace)[-1], champion.model
-    if (
-        not newest.verdict.promoted
-        and newest.created > champion.created
-        and not _has_trained_since(runs, newest.created)
-    ):
+    refused = not newest.verdict.promoted and newest.created > champion.created
+    if refused and not _has_trained_since(runs, newest.created):
         attention.append(f"Model version {newest.number} was refused: {newest.verdict.reason}.")
     latest, live = read_latest(workspace), read_live(workspace, champion.lineage)
     forecast = latest.forecast if latest and latest.forecast.lineage == champion.lineage else None
@@ -86,9 +83,8 @@ def _is_mended(failed: RunRecord, runs: list[RunRecord]) -> bool:
 
 def _has_trained_since(runs: list[RunRecord], time: datetime) -> bool:
     """Taking a bad export away again gives the champion once more, and no new version."""
-    return next(
-        (bool(run.promoted) for run in runs if run.promoted is not None and not run.trial and run.started > time), False
-    )
+    gated = (run for run in runs if run.promoted is not None and not run.trial and run.started > time)
+    return next((bool(run.promoted) for run in gated), False)
 
 
 def _on_clock(time: datetime) -> datetime:

@@ -84,20 +84,15 @@ def next_number(workspace: Workspace) -> int:
     return 1 + max((int(name) for name in names if name.isdigit()), default=0)
 
 
-def locate_pointer(workspace: Workspace) -> Path:
-    return workspace.models / "champion.json"
-
-
 def read_pointer(workspace: Workspace) -> ChampionPointer | None:
-    return read_record(locate_pointer(workspace), ChampionPointer)
+    return read_record(workspace.pointer, ChampionPointer)
 
 
 def read_champion(workspace: Workspace) -> Version | None:
     pointer = read_pointer(workspace)
     if not pointer and any(workspace.models.glob("*/version.json")):
-        raise DamagedWorkspaceError(
-            f"{locate_pointer(workspace)} is gone. Restore it, or name the champion with `bikecast rollback VERSION`."
-        )
+        advice = "Restore it, or name the champion with `bikecast rollback VERSION`."
+        raise DamagedWorkspaceError(f"{workspace.pointer} is gone. {advice}")
     if not (pointer and pointer.version):
         return None
     path = locate_version(workspace, pointer.version) / "version.json"
@@ -113,18 +108,14 @@ def keep_version(workspace: Workspace, changes: Changes, version: Version) -> No
     """Give a version copies of its own files, and make it the champion if it was promoted."""
     folder, model, history = locate_version(workspace, version.number), version.model, version.model.history
     tables = {name: changes.copy(getattr(history, name), folder / f"{name}.parquet") for name in HISTORY_TABLES}
-    kept = replace(
-        model,
-        file=changes.copy(model.file, folder / "model.zip"),
-        scores=changes.copy(model.scores, folder / "scores.parquet"),
-        history=replace(history, **tables),
-    )
+    file, scores = changes.copy(model.file, folder / "model.zip"), changes.copy(model.scores, folder / "scores.parquet")
+    kept = replace(model, file=file, scores=scores, history=replace(history, **tables))
     changes.write(folder / "version.json", version.model_copy(update={"model": kept}))
     if version.verdict.promoted:
         pointer = read_pointer(workspace)
         earlier = (pointer.version, *pointer.earlier) if pointer and pointer.version else ()
         still_kept = tuple(number for number in earlier if locate_version(workspace, number).exists())
-        changes.write(locate_pointer(workspace), ChampionPointer(version=version.number, earlier=still_kept))
+        changes.write(workspace.pointer, ChampionPointer(version=version.number, earlier=still_kept))
 
 
 def roll_back(workspace: Workspace, number: int | None) -> Version:
@@ -137,21 +128,22 @@ def roll_back(workspace: Workspace, number: int | None) -> Version:
     if number not in versions:
         raise InputError(f"There is no version {number}. Kept versions: {', '.join(map(str, versions)) or 'none'}.")
     before = tuple(known for known in ((pointer and pointer.version) or number, *earlier) if known < number)
-    write_record(locate_pointer(workspace), ChampionPointer(version=number, earlier=before))
-    locate_recent(workspace).unlink(missing_ok=True)
+    write_record(workspace.pointer, ChampionPointer(version=number, earlier=before))
+    workspace.recent.unlink(missing_ok=True)
     return versions[number]
 
 
-def locate_recent(workspace: Workspace) -> Path:
-    return workspace.models / "recent.json"
+def retire_champion(workspace: Workspace) -> None:
+    """Leave the workspace without a champion. Its versions stay."""
+    write_record(workspace.pointer, ChampionPointer(version=None))
 
 
 def keep_recent(workspace: Workspace, changes: Changes, champion: Version, history: StoredHistory) -> None:
-    changes.write(locate_recent(workspace), RecentHistory(version=champion.number, history=history))
+    changes.write(workspace.recent, RecentHistory(version=champion.number, history=history))
 
 
 def read_recent(workspace: Workspace, champion: Version) -> StoredHistory | None:
-    recent = read_record(locate_recent(workspace), RecentHistory)
+    recent = read_record(workspace.recent, RecentHistory)
     if not recent or recent.version != champion.number:
         return None
     return recent.history if is_history_intact(workspace, recent.history) else None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .cache import list_files
 from .files import read_record
-from .models import RecentHistory, list_versions, locate_recent, locate_version, read_pointer
+from .models import RecentHistory, list_versions, locate_version, read_pointer
 from .runs import RunRecord, list_run_folders
 from .workspace import Workspace
 
@@ -36,7 +36,7 @@ def prune(workspace: Workspace, keep_runs: int, keep_models: int) -> Pruned:
     old = [version.number for version in list_versions(workspace)[:-keep_models]]
     models = [locate_version(workspace, number) for number in old if number not in protected]
 
-    needed = set(map(workspace.locate, list_files(read_record(locate_recent(workspace), RecentHistory))))
+    needed = set(map(workspace.locate, list_files(read_record(workspace.recent, RecentHistory))))
     cached = (*workspace.tables.glob("*"), *workspace.stages.glob("*"))
     files = [path for path in cached if path not in needed and _last_used(path) < cutoff]
 

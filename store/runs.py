@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -112,7 +113,5 @@ def append_line(folder: Path, line: LogLine) -> None:
 def read_lines(workspace: Workspace, run: RunRecord) -> Iterator[LogLine]:
     path = locate_run(workspace, run) / "log.jsonl"
     for text in path.read_bytes().splitlines() if path.exists() else ():
-        try:
+        with suppress(ValueError):  # The last line of a run that was killed.
             yield LogLine(**json.loads(text))
-        except ValueError:  # The last line of a run that was killed.
-            continue

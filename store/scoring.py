@@ -51,10 +51,7 @@ def keep_live_scores(
 
 def _list_unsettled(workspace: Workspace, lineage: int, history: Span) -> list[Published]:
     """The forecasts that newer counts have come in for, and that are recent or lack their final scores."""
-    end = align(history.end, history.zone)
-    return [
-        entry
-        for entry in list_archive(workspace, lineage)
-        if max(align(entry.counts_end, history.zone), align(entry.origin, history.zone)) < end
-        and (not entry.settled or align(entry.end, history.zone) > end - LIVE_WINDOW)
-    ]
+    zone, end = history.zone, align(history.end, history.zone)
+    archive = list_archive(workspace, lineage)
+    overtaken = [entry for entry in archive if max(align(entry.counts_end, zone), align(entry.origin, zone)) < end]
+    return [entry for entry in overtaken if not entry.settled or align(entry.end, zone) > end - LIVE_WINDOW]

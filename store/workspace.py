@@ -14,6 +14,7 @@ class Workspace:
         self.root, self.marker = root, root / "workspace.json"
         self.tables, self.stages = root / "tables", root / "stages"  # The cache.
         self.models, self.forecasts, self.runs = root / "models", root / "forecasts", root / "runs"
+        self.pointer, self.recent = self.models / "champion.json", self.models / "recent.json"
         self.pending, self.alerts, self.prefect = root / "pending", root / "alerts", root / "prefect"
 
     @property

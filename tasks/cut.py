@@ -15,6 +15,5 @@ def cut(history: Ingested, origin: datetime | None) -> Ingested:
     counts = task.tables.read(history.counts)
     before = cut_counts(counts, history, origin or history.end)
     task.log(f"{len(counts) - len(before):,} counts from {origin:%Y-%m-%d %H:%M} on are not used, because of --as-of")
-    return replace(
-        history, counts=task.tables.write("counts", before, Counts), **vars(measure_span(before["datetime"]))
-    )
+    span = measure_span(before["datetime"])
+    return replace(history, **vars(span), counts=task.tables.write("counts", before, Counts))

@@ -17,9 +17,7 @@ def make_features(
     task = current_task()
     features = build_features(task.tables.read(weather), span, calendar, trained_from)
     holidays = features.loc[features["holiday"] == 1, ["year", "month", "day"]].drop_duplicates()
-    task.log(
-        f"calendar from {span.start:%Y-%m-%d} up to {span.end:%Y-%m-%d}, with {len(holidays)} holidays"
-        + (f" of {choose_region(calendar.country)}" if calendar.country else " (--country adds some)" * holidays.empty),
-        f"weather and other inputs: {', '.join(list_readings(features)) or 'none'}",
-    )
+    source = f" of {choose_region(calendar.country)}" if calendar.country else " (--country adds some)" * holidays.empty
+    task.log(f"calendar from {span.start:%Y-%m-%d} up to {span.end:%Y-%m-%d}, with {len(holidays)} holidays{source}")
+    task.log(f"weather and other inputs: {', '.join(list_readings(features)) or 'none'}")
     return task.tables.write("features", features, Features)

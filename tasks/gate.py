@@ -34,13 +34,9 @@ def gate(
 
     if champion and champion.model.history.counts.digest == history.counts.digest:
         check = DataCheck(True, "the counts are those that the champion learnt from")
-    verdict = decide_promotion(
-        recipe=settings.recipe,
-        scores=task.tables.read(validated.scores),
-        champion=champion and ChampionSummary(champion.number, champion.model.settings.recipe, champion.model.metrics),
-        check=check,
-        force=force,
-    )
+    scores = task.tables.read(validated.scores)
+    summary = champion and ChampionSummary(champion.number, champion.model.settings.recipe, champion.model.metrics)
+    verdict = decide_promotion(recipe=settings.recipe, scores=scores, champion=summary, check=check, force=force)
     number = next_number(run.workspace)
     version = Version(
         number=number,
@@ -68,10 +64,9 @@ def _record_verdict(run: Run, version: Version) -> Version:
     verdict, record = version.verdict, run.record
     record.promoted, record.verdict = verdict.promoted and not record.trial, verdict.reason
     record.version = None if record.trial else version.number
-    record.attention += [
-        *verdict.warnings,
-        *([] if verdict.promoted else [f"The model was refused: {verdict.reason}."]),
-    ]
+    record.attention += verdict.warnings
+    if not verdict.promoted:
+        record.attention.append(f"The model was refused: {verdict.reason}.")
     title = f"Model version {version.number}: {'promoted' if verdict.promoted else 'not promoted'}"
     show_text("gate", "A trial of the gate" if record.trial else title, [verdict.reason, *verdict.warnings])
     return version

@@ -22,8 +22,5 @@ def merge(new: Ingested, champion: StoredHistory, recent: StoredHistory | None) 
     span = measure_span(counts["datetime"])
     task.log(f"the champion's counts end at {champion.end:%Y-%m-%d %H:%M}, and the newest at {span.end:%Y-%m-%d %H:%M}")
     stations = join_stations(tables.read(kept.stations), tables.read(new.stations), new.station_map)
-    stored = {
-        "counts": tables.write("counts", counts, Counts),
-        "stations": tables.write("stations", stations, Stations),
-    }
-    return replace(new, **vars(span), **stored, kept_weather=kept.weather)
+    new = replace(new, **vars(span), counts=tables.write("counts", counts, Counts), kept_weather=kept.weather)
+    return replace(new, stations=tables.write("stations", stations, Stations))

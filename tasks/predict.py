@@ -21,9 +21,8 @@ def predict(
     task = current_task()
     tables, inputs = task.tables, task.tables.read(features)
     estimator, counts = load_estimator(tables.workspace.locate(model)), tables.read(target)
-    outlook = make_forecast(
-        estimator, inputs, counts, tables.read(request), tables.read(stations), findings, interval_scale
-    )
+    wanted, names = tables.read(request), tables.read(stations)
+    outlook = make_forecast(estimator, inputs, counts, wanted, names, findings, interval_scale)
     rows = outlook.rows
     task.log(f"{len(rows):,} rows, with {rows['count'].sum():,.0f} rides expected")
     if interval_scale != 1:

@@ -68,10 +68,8 @@ def _archive(run: Run, entry: Published) -> None:
         return
     same = latest and latest.forecast.name == entry.name and all(map(workspace.is_intact, latest.files.values()))
     files = latest.files if latest and same else _write_latest(run, entry)
-    run.changes.write(
-        workspace.forecasts / "latest.json",
-        LatestRecord(forecast=entry.model_copy(update={"tables": kept.tables}), files=files),
-    )
+    record = LatestRecord(forecast=entry.model_copy(update={"tables": kept.tables}), files=files)
+    run.changes.write(workspace.forecasts / "latest.json", record)
     run.record.outputs |= {name: file.path for name, file in files.items()}
     if same and archived:
         task.log(f"this forecast is already the latest, and archived as {entry.name}")
@@ -83,12 +81,9 @@ def _archive(run: Run, entry: Published) -> None:
 def _write_latest(run: Run, entry: Published) -> dict[str, Stored]:
     """One system is its own total, so that all the paths always hold the same forecast."""
     files = {}
-    system = entry.tables.get("system", entry.tables["forecast"])
-    for name, table in {
-        "latest": entry.tables["forecast"],
-        "latest_daily": entry.tables["daily"],
-        "latest_system": system,
-    }.items():
+    rows, daily = entry.tables["forecast"], entry.tables["daily"]
+    latest = {"latest": rows, "latest_daily": daily, "latest_system": entry.tables.get("system", rows)}
+    for name, table in latest.items():
         path = run.workspace.forecasts / f"{name}.parquet"
         files[name] = Stored(run.changes.copy(table, path).path, table.digest)
         draft = run.changes.draft(path.with_suffix(".csv"))

@@ -21,34 +21,29 @@ def report(flow: str, trained: Trained | None, forecasted: Forecasted | None) ->
     if trained:
         repaired, validated, importance = trained.repaired, trained.validated, trained.importance
         data = content.Data(read(repaired.clean_weather), read(repaired.ledger), read(trained.history.quarantine))
-        validation = content.Validation(
-            read(validated.backtest),
-            read(validated.scores),
-            read(trained.tuned.trials),
-            importance and read(importance),
-        )
+        backtest, scores, trials = map(read, (validated.backtest, validated.scores, trained.tuned.trials))
+        validation = content.Validation(backtest, scores, trials, importance and read(importance))
     if isinstance(shown, Forecasted):
         model, findings = shown.model, shown.findings
         recipe, params, metrics = model.settings.recipe, model.params, model.metrics
     else:
         recipe, params, metrics, findings = shown.recipe, shown.tuned.params, shown.validated.metrics, history.findings
-    page = render_forecast(
-        content.ForecastReport(
-            flow=flow,
-            run_id=current_run().record.run_id[:8],
-            recipe=recipe,
-            params=params,
-            counts=read(shown.repaired.clean_counts),
-            stations=read(history.stations),
-            metrics=metrics,
-            verdict=trained and trained.verdict,
-            attention=tuple(finding.text for finding in findings),
-            credit=history.credit,
-            coming=coming,
-            data=data,
-            validation=validation,
-            live=shown.live_scores and read(shown.live_scores),
-        )
+    inputs = content.ForecastReport(
+        flow=flow,
+        run_id=current_run().record.run_id[:8],
+        recipe=recipe,
+        params=params,
+        counts=read(shown.repaired.clean_counts),
+        stations=read(history.stations),
+        metrics=metrics,
+        verdict=trained and trained.verdict,
+        attention=tuple(finding.text for finding in findings),
+        credit=history.credit,
+        coming=coming,
+        data=data,
+        validation=validation,
+        live=shown.live_scores and read(shown.live_scores),
     )
+    page = render_forecast(inputs)
     task.log(f"the report has {len(page) // 1000:,} kB")
     return task.tables.put("report.html", lambda path: path.write_text(page, "utf-8"))

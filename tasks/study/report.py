@@ -14,8 +14,7 @@ def report(table: Table[Plain], study: StudySettings, tuned: Tuned, evaluated: E
 
     task = current_task()
     frames = map(task.tables.read, (table, evaluated.outcomes, tuned.trials, evaluated.importance))
-    page = render_study(
-        StudyReport(current_run().record.run_id[:8], study.recipe, tuned.params, evaluated.summary, *frames)
-    )
+    run_id = current_run().record.run_id[:8]
+    page = render_study(StudyReport(run_id, study.recipe, tuned.params, evaluated.summary, *frames))
     task.log(f"the report has {len(page) // 1000:,} kB")
     return task.tables.put("report.html", lambda path: path.write_text(page, "utf-8"))
