@@ -9,7 +9,8 @@ from ..parsing.zones import to_numbers
 from .count_table import CLOSED, FLAGS, NONE
 from .coverage import Calendar, find_covered_hours, find_open_stations
 
-QUIET_RIDES = 15  # Expected in an hour or a day. With more, none at all is no chance, and an absent row is a gap.
+QUIET_RIDES = 15  # Expected in the typical absent row. With more, absent rows are gaps.
+BUSY_RIDES = 50  # Expected in one step. Even a downpour leaves some of so many.
 QUIETER_SHARE = 0.6  # Of the rides expected in the given rows. Gaps fall on busy and quiet hours alike.
 RARE_RIDES = 3  # Where so few are expected at all hours, a table without a zero has left them out.
 FEWEST_GAPS, MANY_GAPS = 5, 20
@@ -76,13 +77,13 @@ def _find_quiet_cells(
     if told or not absent.any():
         return absent
     possible = pd.DataFrame(np.where(given | absent, rides, np.nan))
-    by_hour = possible.groupby(calendar.hour).mean().fillna(0).to_numpy(np.float32)
-    expected = by_hour[calendar.hour]
+    expected = possible.groupby(calendar.hour).transform("mean").fillna(0).to_numpy(np.float32)
+    usual = np.bincount(calendar.day, (expected * (given | absent)).sum(axis=1))
+    expected = expected * (np.bincount(calendar.day, rides.sum(axis=1)) / np.maximum(usual, 1))[calendar.day, None]
     gaps, typical = (absent[1:] & ~absent[:-1]).sum(), np.median(expected[absent])
     quieter = gaps >= FEWEST_GAPS and expected[absent].mean() < QUIETER_SHARE * expected[given].mean()
     if not (typical <= QUIET_RIDES and (quieter or (gaps >= MANY_GAPS and typical <= RARE_RIDES))):
         return absent & False
-    # A busy station without a row on a day on which the others had their usual rides has a gap.
-    by_day = pd.DataFrame(rides).groupby(calendar.day).sum().to_numpy()
-    usual = by_hour.sum(axis=0) * (by_day.sum(axis=1) / by_day.sum(axis=1)[by_day.any(axis=1)].mean())[:, None]
-    return absent & ((by_day > 0) | (usual <= QUIET_RIDES))[calendar.day]
+    # A busy hour has a gap, and so has a busy station without a row on a day on which the others had their rides.
+    found, due = (pd.DataFrame(cells).groupby(calendar.day).sum().to_numpy() for cells in (rides, expected))
+    return absent & (expected <= BUSY_RIDES) & ((found > 0) | (due <= QUIET_RIDES))[calendar.day]
