@@ -70,8 +70,10 @@ def assign_roles(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Roles
     layout = find_layout([*sheet.header, *(cell for row in sheet.preamble[:3] for cell in row)], kind == "history")
     named = {role: groups for role, name in given.items() if role != "site" and (groups := headers.match(name))}
     columns = {role: groups if role in LISTS else groups[:1] for role, groups in named.items()}
-    known = look_up_plain_names(sheet)
-    known |= {role: groups for role, name in layout.columns.items() if (groups := headers.match(name)) or not name}
+    stated = {role: groups for role, name in layout.columns.items() if (groups := headers.match(name)) or not name}
+    readings = [group for role in READINGS for group in stated.get(role, ())]  # KNMI's `RH` is rain, and no humidity.
+    known = {role: [g for g in groups if g not in readings] for role, groups in look_up_plain_names(sheet).items()}
+    known |= stated
     known |= {role: [] for role, name in given.items() if name == ""}
 
     def pick(role: str, *sources: str) -> None:
@@ -112,8 +114,8 @@ def assign_roles(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Roles
         pick("trip")
         for role in ("bike", "end", "end_station") if "trip" not in columns else ():  # They tell trips apart.
             pick(role)
-    else:  # A layout's readings come first, as its `RH` may be rain.
-        for role in (*(role for role in READINGS if role in layout.columns), *MARKERS, *READINGS):
+    else:
+        for role in (*MARKERS, *READINGS):
             pick(role)
     if "station" not in columns and "station_name" in columns:
         columns["station"] = columns.pop("station_name")

@@ -137,7 +137,7 @@ def _read_time(sheet: Sheet, roles: Roles, settings: InputSettings, notes: list[
 def _sort_timeless(rejects: Rejects, rows: np.ndarray, time_name: str, names: list[str], kind: FileKind) -> None:
     """Empty rows are dropped, and headings and footers are set aside without counting as faults."""
     sheet, size = rejects.sheet, len(rejects.kept)
-    table = pd.DataFrame({name: read_texts(sheet.column(name), rows).str.strip() for name in names})
+    table = pd.DataFrame({name: read_texts(sheet.column(name), rows).str.strip("# \t") for name in names})
     cells, filled = table[time_name], (table != "").sum(axis=1).to_numpy()
     rejects.skip(rows[(filled == 0) & rejects.kept[rows]])
     headers = table.isin([*names, time_name]).any(axis=1).to_numpy()
