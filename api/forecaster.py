@@ -153,7 +153,7 @@ class Forecaster:
         )
         own = Readings(tables.weather, tables.ledger, tables.quarantine)
         gathered = self._gather(tables, own, weather, span.end if from_service else None, None)
-        return _ReadHistory(tables, span, replace(gathered.history, notes=(), cautions=()), from_service)
+        return _ReadHistory(tables, span, replace(gathered.history, notes=[], cautions=[]), from_service)
 
     def _gather(
         self, history: History, own: Readings, weather: Inputs | None, until: datetime | None, future: OneInput | None

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from ...schemas.columns import WEATHER
+from ...schemas.columns import PARTS, WEATHER
 from ...schemas.errors import InputError
 from ..files.sheets import Sheet
 from ..layouts.catalogue import PLAIN_NAMES, hints_at, list_stems, simplify
@@ -66,7 +66,7 @@ def _choose_counters(rows: Rows, counters: list[Counter], samples: dict[str, pd.
         mend = "Export a row for each hour.\nIf they are counters, add --column 'count=*'."
         raise InputError(f"{sheet.name}: the columns seem to be the hours of the day. {mend}")
     # Beside weather or a station's id, a column of whole numbers can be anything.
-    if any(role in roles for role in (*WEATHER, "station", "latitude", "casual")):
+    if any(role in roles for role in (*WEATHER, "station", "latitude", *PARTS)):
         totals = [each for each in counters if TOTAL.fullmatch(list_stems(each.name)[-1])]
         counters = totals if len(totals) == 1 else []
     # Times between counters are those of another table, such as the months beside the days.

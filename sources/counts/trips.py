@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ...schemas.errors import InputError, UnclearInputError
-from ..layouts.roles import MisreadError, look_up_plain_names
+from ..layouts.catalogue import hints_at
+from ..layouts.roles import MisreadError
 from ..parsing.cells import read_texts
 from ..parsing.rows import Rows
 from ..parsing.zones import MINUTE, Stamps, from_numbers, to_numbers
@@ -24,10 +25,11 @@ def read_trips(rows: Rows, stamps: Stamps, whole_system: bool) -> tuple[pd.DataF
     trusted = roles.layout.kind == "trips" or "start" in roles.named or "trip" in roles
     if fault := find_trip_fault(times, stations.codes, trusted):
         raise MisreadError(f"{sheet.name}: {fault}")
-    if rows.stations is None and not whole_system:
-        plain = look_up_plain_names(sheet)
-        if set(sheet.header) - {*roles.list_headers(), *(name for (name,) in plain["end"] + plain["bike"])}:
-            raise MisreadError(f"{sheet.name}: it has a row for each trip, but no column is known to be the `station`")
+    unused = [name for name in sheet.header if name not in roles.list_headers() and not sheet.is_dated(name)]
+    places = [name for name in unused if hints_at(name, "station") or not hints_at(name, "not_station")]
+    places = [name for name in places if not (hints_at(name, "start") and hints_at(roles.time, "end"))]
+    if places and rows.stations is None and not whole_system:
+        raise MisreadError(f"{sheet.name}: it has a row for each trip, but no column is known to be the `station`")
     mark = next((role for role in ("trip", "bike") if role in roles), None)
     marks = read_texts(rows.column(mark), None if rows.rejects.kept.all() else kept).str.strip() if mark else ""
     table = pd.DataFrame({"datetime": times, "station": stations, "mark": marks})

@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 import numpy as np
 import pandas as pd
 
-from ...schemas.columns import WEATHER
+from ...schemas.columns import PARTS, WEATHER
 from ...schemas.settings import InputSettings
 from ..counts.checks import behaves_like_counts, find_count_fault, sample_counts
 from ..files.limits import STATIONS
@@ -16,7 +16,7 @@ from ..parsing.cells import factorize, is_absent, read_numbers
 from ..parsing.dates import add_seconds, join_date, read_clock, read_time_of_day
 from ..parsing.units import split_unit
 from ..parsing.zones import MINUTE, is_on_grid
-from .catalogue import hints_at
+from .catalogue import hints_at, simplify
 from .roles import FileKind, look_up_plain_names
 
 MOST_ROWS, MOST_COLUMNS = 500_000, 400
@@ -98,6 +98,10 @@ def _select(names: list[str], *hints: str, but: str = "") -> list[str]:
     return [name for name in names if all(hints_at(name, hint) for hint in hints) and not (but and hints_at(name, but))]
 
 
+def _is_end(name: str) -> bool:
+    return hints_at(name, "end") and not hints_at(name, "start")
+
+
 def _take_first(role: str, names: list[str]) -> dict[str, str]:
     return {role: names[0]} if names else {}
 
@@ -117,8 +121,8 @@ def _guess_time(sheet: Sheet, settings: InputSettings) -> tuple[dict[str, str], 
         clock = read_clock(cells[:MOST_ROWS], settings.day_first is not False, "", settings.date_format)
         following = [*names[names.index(name) + 1 :], *names]
         hours = [each for each in following if each in undated and _holds_times_of_day(sheet, each)]
-        if hours and not (clock.wall > clock.wall.astype("datetime64[D]")).any():
-            hour = min(hours, key=lambda hour: hints_at(hour, "end") != hints_at(name, "end"))
+        hour = next((each for each in hours if _is_end(each) == _is_end(name)), None)
+        if hour and not (clock.wall > clock.wall.astype("datetime64[D]")).any():
             columns, clock = (
                 columns | {"hour": hour},
                 add_seconds(clock, read_time_of_day(sheet.column(hour)[:MOST_ROWS])),
@@ -126,7 +130,7 @@ def _guess_time(sheet: Sheet, settings: InputSettings) -> tuple[dict[str, str], 
         times = clock.wall[clock.codes]
         if (known := times[~np.isnat(times)]).size * 2 > len(times):
             distinct = len(np.unique(known)) / (100 if hints_at(name, "other_date") else 1)
-            readings.append((distinct, (hints_at(name, "end"), known.view(np.int64).mean() // MINUTE), columns, times))
+            readings.append((distinct, (_is_end(name), known.view(np.int64).mean() // MINUTE), columns, times))
     telling = [reading[1:] for reading in readings if reading[0] >= 0.8 * max(each[0] for each in readings)]
     return min(telling, key=lambda reading: reading[0])[1:] if telling else None
 
@@ -135,7 +139,8 @@ def _holds_times_of_day(sheet: Sheet, name: str) -> bool:
     cells = sheet.peek(name)[:50]
     clock = sum(bool(re.match(r"(\S+[ T])?\d{1,2}:\d\d", cell)) for cell in cells) * 2 > len(cells)
     numbered = bool(cells) and all(re.fullmatch(r"([01]?\d|2[0-4])(00|\.0|\s*-\s*\d+)?", cell) for cell in cells)
-    return not re.search(r"(?i)dur|dauer", name) and (clock or (numbered and hints_at(name, "hour")))
+    counts_hours = list(dict.fromkeys(sheet.peek(name))) == [str(hour) for hour in range(24)]
+    return not re.search(r"(?i)dur|dauer", name) and (clock or counts_hours or (numbered and hints_at(name, "hour")))
 
 
 def _guess_trips(table: _Profile, time: dict[str, str], rest: list[str]) -> Proposal:
@@ -147,13 +152,15 @@ def _guess_trips(table: _Profile, time: dict[str, str], rest: list[str]) -> Prop
         hinted = sum(weight for hint, weight in ORIGIN_WEIGHTS.items() if hints_at(name, hint))
         scores[name] = round(2 * twins + hinted + min(np.log10(len(own)), 2) / 2, 1)
     ranked = sorted((name for name in scores if scores[name] > 2), key=lambda name: -scores[name])
-    origins = [name for name in ranked if not hints_at(name, "end") or hints_at(name, "start")]
+    arrivals = _is_end(next(iter(time.values())))
+    origins = [name for name in ranked if _is_end(name) == arrivals]
     columns = {"start" if role == "datetime" else role: name for role, name in time.items()}
     columns |= table.pair_with_name(origins[0], origins[1:]) if origins else {"station": ""}
     for role in ("latitude", "longitude") if origins else ():
-        columns |= _take_first(role, [name for name in _select(rest, role, but="end") if name in table.numbers])
+        columns |= _take_first(role, [name for name in _select(rest, role) if _is_end(name) == arrivals])
     ids = [name for name in _select(rest, "id", but="bike") if len(table.texts[name]) > 0.95 * len(table.times)]
-    return Proposal("It seems to have a row for each trip.", columns | _take_first("trip", ids))
+    ends = ", with only the time of its end, so arrivals are counted" * arrivals
+    return Proposal(f"It seems to have a row for each trip{ends}.", columns | _take_first("trip", ids))
 
 
 def _guess_counts(table: _Profile, time: dict[str, str], rest: list[str]) -> Proposal | None:
@@ -177,7 +184,7 @@ def _guess_counts(table: _Profile, time: dict[str, str], rest: list[str]) -> Pro
     counts = next(choice for choice in choices if choice)
     one_place = keys or len({DIRECTIONS.sub("", name.replace("_", " ")) for name in counts}) == 1
     parts = [re.sub(r"[+|]", "*", name) for name in counts] if len(counts) > 1 else counts
-    summed = one_place and _select(counts, "direction") == counts
+    summed = (one_place and _select(counts, "direction") == counts) or {*map(simplify, counts)} == {*PARTS}
     columns["count"] = "+".join(parts) if summed else parts[0] if keys else "|".join(parts)
     shape = " and station" if "station" in columns else " and a column for each station" * ("|" in columns["count"])
     return Proposal(f"It seems to be a table of counts, with a row for each time{shape}.", columns, only)

@@ -15,6 +15,7 @@ UNLIKELY_SHARE = 0.05  # Of a column, in more than one value. A single value mar
 IMPOSSIBLE_SHARE = 0.2
 WARM_CELSIUS = 33  # Where a tenth of the readings are higher, they may be °F as well.
 MILD_CELSIUS = 12  # Of two possible units, the one that puts the median nearer to this is proposed.
+MOST_INCHES = 5  # Rain that stays below this, in hundredths, may be in inches.
 FEWEST_VALUES = 10  # Distinct ones, which then show all the decimals that a column has.
 Samples = dict[str, np.ndarray]  # By role.
 Units = dict[str, Unit]
@@ -35,7 +36,9 @@ def choose_units(rows: Rows, samples: Samples, stated: Units) -> Units:
             fitting = [units for units in fitting if units[temp] != FAHRENHEIT] or fitting
         fitting.sort(key=lambda units: abs(np.median(units[temp].convert(samples[temp])) - MILD_CELSIUS))
     elif not layout.unit_systems:
-        fitting = [choices[0][0]]
+        rain = samples.get("precipitation", np.zeros(1))
+        inches = rain.max() < MOST_INCHES and (rain.round(1) != rain).any() and len(np.unique(rain)) >= FEWEST_VALUES
+        fitting = [usual | _expand({"precipitation": "inch"}, samples) | known] * int(inches) + [choices[0][0]]
     best = fitting[0]
     unclear = {role for units in fitting for role in samples if units[role] != best[role]}
     if FAHRENHEIT in best.values() and not layout.unit_systems:  # Then its rain and wind may be in any unit.
@@ -84,7 +87,8 @@ def _fits(samples: Samples, units: Units, decimals: dict[str, list[int]]) -> boo
 
 def _check_possible(rows: Rows, role: str, sample: np.ndarray, unit: Unit) -> None:
     bounds, name = (WEATHER[role].lowest - (role == "humidity"), WEATHER[role].highest), rows.roles[role]
-    if _is_outside(unit.convert(sample), *bounds, IMPOSSIBLE_SHARE):
+    bone_dry = role == "humidity" and np.median(sample) == 0 < sample.max()
+    if bone_dry or _is_outside(unit.convert(sample), *bounds, IMPOSSIBLE_SHARE):
         doubt = f"much of `{name}`, up to {sample.max():g}, is impossible as {role} in {unit.name}."
         tenths = find_unit(role, f"0.1 {unit.name}")
         if tenths and role in TEMPERATURES and not _is_outside(tenths.convert(sample), *bounds, 0):
