@@ -49,7 +49,7 @@ def read_count_table(
     slots += stations.codes.astype(np.int64) * 2
     merged, events = 0, not zones.is_on_grid(times)  # Rows at uneven times are single passings, and all of them count.
     if not (slots[1:] > slots[:-1]).all():
-        directions = pd.factorize(rows.join_cells(rows.roles.list_headers("direction"), source))[0]
+        directions = rows.number_rows(rows.roles.list_headers("direction"), source)
         order = np.lexsort((directions, slots)) if directions.any() else np.argsort(slots, kind="stable")
         slots, source, count, directions = slots[order], source[order], count[order], directions[order]
         if not (last := np.append((np.diff(slots) != 0) | (np.diff(directions) != 0), True) | events).all():

@@ -52,11 +52,13 @@ def count_trips(logs: Sequence[pd.DataFrame], fresh: Sequence[pd.DataFrame], cau
         np.add.at(counts.reshape(-1), hour[trips.index] * len(labels) + station, np.int32(1))
 
     known = find_covered_hours(counts.sum(axis=1), covered, calendar, busy | ~busy[:, 1:].any())
-    hour, station = np.nonzero((known[:, None] & find_open_stations(counts > 0, day)) | (counts > 0))
+    given = (known[:, None] & find_open_stations(counts > 0, day)) | (counts > 0)
+    hour = np.arange(len(hours), dtype=np.int32).repeat(given.sum(axis=1))
+    station = np.broadcast_to(np.arange(len(labels), dtype=np.int16), given.shape)[given]
     table = {
         "datetime": hours[hour],
         "station": pd.Categorical.from_codes(station, labels, validate=False),
-        "count": counts[hour, station].astype(np.int64),
+        "count": counts[given].astype(np.int64),
         "flag": pd.Categorical.from_codes(np.where(known, NONE, PARTIAL).astype(np.int8)[hour], FLAGS),
         "minutes": np.full(len(hour), MINUTES_AN_HOUR, np.int16),
     }

@@ -1,7 +1,6 @@
 """Reading one file of counts or trips. Its result can be cached, so that a new month costs only its own file."""
 
 import numpy as np
-import pandas as pd
 
 from ...schemas.settings import InputSettings
 from ..files.frames import InputFile
@@ -76,7 +75,7 @@ def _read_sheet(sheet: Sheet, settings: InputSettings) -> SheetContents:
 def _split_repeated_hour(rows: Rows, stamps: Stamps, counters: list[Counter]) -> Stamps:
     series, keys = rows.series, rows.roles.list_headers("station", "direction")
     if "direction" in rows.roles:
-        series = pd.factorize(rows.join_cells(keys, np.arange(len(series))))[0]
+        series = rows.number_rows(keys, np.arange(len(series)))
     return split_repeated_hour(stamps, series, lambda some: np.nansum([c.numbers.values[some] for c in counters], 0))
 
 

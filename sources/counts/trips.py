@@ -31,17 +31,17 @@ def read_trips(rows: Rows, stamps: Stamps, whole_system: bool) -> tuple[pd.DataF
     if places and rows.stations is None and not whole_system:
         raise MisreadError(f"{sheet.name}: it has a row for each trip, but no column is known to be the `station`")
     mark = next((role for role in ("trip", "bike") if role in roles), None)
-    marks = read_texts(rows.column(mark), None if rows.rejects.kept.all() else kept).str.strip() if mark else ""
+    marks = read_texts(rows.column(mark), None if rows.rejects.kept.all() else kept) if mark else ""
     table = pd.DataFrame({"datetime": times, "station": stations, "mark": marks})
 
     # A spreadsheet drops the seconds, so an id need agree only in its minute.
     slots = to_numbers(times) // (MINUTE if mark == "trip" else 1) * len(stations.categories) + stations.codes
     twins = np.flatnonzero(pd.Series(slots).duplicated(keep=False))
-    says = rows.join_cells(roles.list_headers("trip", "bike", "end", "end_station"), kept[twins])
+    says = rows.number_rows(roles.list_headers("trip", "bike", "end", "end_station"), kept[twins])
     cells = pd.DataFrame({"slot": slots[twins], "says": says})
     if mark == "trip" or (mark and (times.minute % 15).any()):  # At rounded times, a bike may leave twice.
-        repeats = twins[cells.duplicated() & (table["mark"].iloc[twins] != "").to_numpy()]
-        return table.drop(repeats).reset_index(drop=True), len(repeats)
+        repeats = twins[cells.duplicated() & (table["mark"].iloc[twins].str.strip() != "").to_numpy()]
+        return table.drop(repeats).reset_index(drop=True) if len(repeats) else table, len(repeats)
     if len(table) >= FEWEST_ROWS and (sizes := cells.value_counts())[sizes % 2 == 0].sum() > SAME_SHARE * len(table):
         doubt = f"{sheet.name}: it seems to hold each trip twice. Rows that are alike can count once."
         raise UnclearInputError(doubt, {"columns": {"trip": "*"}})
@@ -53,16 +53,18 @@ def drop_repeats(logs: Sequence[SheetContents]) -> list[pd.DataFrame]:
     fresh, minute = [log.rides for log in logs], pd.Timedelta(minutes=1)
     for place, log in enumerate(logs):
         for other in logs[:place]:
-            first, last = max(log.first, other.first).floor("min", ambiguous=True), min(log.last, other.last) + minute
+            first, last = max(log.first, other.first).floor("min", ambiguous=True), min(log.last, other.last)
             if first <= last:
-                ours, theirs = (t[t["datetime"].between(first, last)] for t in (fresh[place], other.rides))
-                fresh[place] = fresh[place].drop(_find_repeats(ours, theirs, log, other))
+                ours, theirs = (t[t["datetime"].between(first, last + minute)] for t in (fresh[place], other.rides))
+                if len(repeats := _find_repeats(ours, theirs, log, other)):
+                    fresh[place] = fresh[place].drop(repeats)
     return fresh
 
 
 def _find_repeats(ours: pd.DataFrame, theirs: pd.DataFrame, log: SheetContents, earlier: SheetContents) -> pd.Index:
     mark, marked = log.facts.mark if log.facts.mark == earlier.facts.mark else None, ours.index[:0]
     if mark:
+        ours, theirs = (table.assign(mark=table["mark"].str.strip()) for table in (ours, theirs))
         keys = ["mark"] if mark == "trip" else ["mark", "station"]
         marked = _match(ours[ours["mark"] != ""], theirs, keys, MINUTE)
         ours, theirs = ours.drop(marked), theirs.drop(_match(theirs, ours.loc[marked], keys, MINUTE))

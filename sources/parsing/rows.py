@@ -53,10 +53,10 @@ class Rows:
             stations = stations.set_categories(stations.categories.union([NO_STATION])).fillna(NO_STATION)
         return stations
 
-    def join_cells(self, names: list[str], rows: np.ndarray) -> np.ndarray:
-        """What these rows say in these columns, as one text each."""
+    def number_rows(self, names: list[str], rows: np.ndarray) -> np.ndarray:
+        """What these rows say in these columns, as a number that rows which say the same share."""
         cells = [read_texts(self.sheet.column(name), rows).str.strip() for name in names]
-        return reduce(lambda left, right: left + "|" + right, cells).to_numpy() if cells else np.zeros(len(rows))
+        return pd.factorize(reduce(lambda a, b: a + "|" + b, cells))[0] if cells else np.zeros(len(rows), np.int8)
 
 
 def read_rows(sheet: Sheet, roles: Roles, settings: InputSettings, kind: FileKind, also: list[str]) -> Rows:

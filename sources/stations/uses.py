@@ -29,15 +29,19 @@ def list_station_uses(rows: Rows, stamps: Stamps, used: np.ndarray) -> pd.DataFr
         cells = [_read_degrees(rows.column(role), role) // CELL_DEGREES for role in PLACE[2:]]
         variants = pd.factorize(cells[0] * 100_000 + cells[1])[0] + 1
     owners = pd.factorize(variants[chosen].astype(np.int64) * len(labels) + rows.series[chosen])[0]
-    times = pd.Series(to_numbers(stamps.times.tz_localize(None))[stamps.codes[chosen]], chosen).groupby(owners)
-    last = times.idxmax().to_numpy()
-    table = pd.DataFrame({"station": labels[rows.series[last]], "name": None if names is None else names[last]})
-    sample = np.union1d(np.arange(0, len(chosen), 1 + len(chosen) // SAMPLE_ROWS), np.searchsorted(chosen, last))
+    times, size = to_numbers(stamps.times.tz_localize(None))[stamps.codes[chosen]], owners.max(initial=-1) + 1
+    ones = np.zeros(size, int)  # A row of each.
+    ones[owners] = np.arange(len(owners))
+    first, last, some = times[ones], times[ones], chosen[ones]
+    np.minimum.at(first, owners, times)
+    np.maximum.at(last, owners, times)
+    table = pd.DataFrame({"station": labels[rows.series[some]], "name": None if names is None else names[some]})
+    sample = np.union1d(np.arange(0, len(chosen), 1 + len(chosen) // SAMPLE_ROWS), ones)
     for role in (role for role in PLACE[2:] if role in roles):
         degrees = _read_degrees(rows.column(role).take(chosen[sample]), role)
         table[role] = pd.Series(degrees).groupby(owners[sample]).median()
     table = table.reindex(columns=["station", "name", *PLACE[2:]]).astype({"name": "str"})
-    return table.assign(first=times.min().astype("datetime64[us]"), last=times.max().astype("datetime64[us]"))
+    return table.assign(first=first.view("datetime64[us]"), last=last.view("datetime64[us]"))
 
 
 def read_station_table(path: InputFile, settings: InputSettings) -> pd.DataFrame:

@@ -87,12 +87,12 @@ def _read_sheet(sheet: Sheet, settings: InputSettings, kind: FileKind, daily: bo
     quarantine, kept = rows.rejects.close(most=0) if kind == "future" else rows.rejects.close(), rows.rejects.kept
     if kind == "weather" and len(pd.unique(rows.series[kept])) == 1:  # That is the weather station.
         rows = replace(rows, stations=None)
-    stamps = zones.split_repeated_hour(place_weather(rows, settings), rows.series, partial(rows.join_cells, names))
+    stamps = zones.split_repeated_hour(place_weather(rows, settings), rows.series, partial(rows.number_rows, names))
     keys = pd.DataFrame({"time": stamps.times[stamps.codes[kept]], "site": rows.series[kept]})
     most = MOST_READINGS_A_TIME * (distinct := len(keys.drop_duplicates())) + 2
     if (
         len(keys) > most
-        and len(keys.assign(says=rows.join_cells(names, np.flatnonzero(kept))).drop_duplicates()) > most
+        and len(keys.assign(says=rows.number_rows(names, np.flatnonzero(kept))).drop_duplicates()) > most
     ):
         raise MisreadError(f"{sheet.name}: most times have several rows that differ, and no column tells them apart")
     recent = (stamps.times.year >= stamps.times.max().year - MAX_SPAN_YEARS)[stamps.codes]

@@ -1,4 +1,6 @@
+import pandas as pd
 from bikecast.forecasting.cleaning.periods import close_periods, flag_periods
+from bikecast.forecasting.cleaning.repair import repair_history
 from bikecast.schemas.settings import Period, PeriodSettings
 from bikecast.schemas.tables import Counts, Request
 from cities import make_city, make_request
@@ -29,3 +31,10 @@ def test_what_the_file_closed_stays_closed():
     counts.loc[3, "flag"] = "closed"
     periods = PeriodSettings(exclude=[Period(start="2023-03-06T02:00", end="2023-03-06T04:00")])
     assert flag_periods(counts, periods)["flag"][1:5].tolist() == ["", "excluded", "closed", ""]
+
+
+def test_a_period_for_a_station_that_is_not_there_is_named():
+    city = make_city(4, stations=2)
+    periods = PeriodSettings(exclude=[Period(start="2023-03-07", end="2023-03-08", stations=["S001", "old id"])])
+    notes = repair_history(city.counts, city.weather[["datetime"]], pd.DataFrame(), periods).notes
+    assert any(note.endswith("stations that these counts lack: old id") for note in notes)
