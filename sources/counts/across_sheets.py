@@ -33,7 +33,8 @@ def check_facts(sheets: Sequence[SheetFacts], settings: InputSettings) -> list[s
         raise InputError(
             f"{sheets[0].name}: there is no column `{lacking[role]}`, which is named for `{role}`. {known}"
         )
-    return [f"no file of the history has the column `{name}`, which the settings name" for name in lacking.values()]
+    absent = ", ".join(f"`{name}`" for name in lacking.values())
+    return [f"columns that the settings name, and that only a weather file can have: {absent}"] if absent else []
 
 
 def are_counters_named(sheets: Sequence[SheetContents]) -> bool:

@@ -9,6 +9,7 @@ MOST_RIDES = 5_000_000  # In a typical row. The largest systems have a million o
 STEADY_SHARE = 0.02  # Standard deviation over mean. Air pressure stays under 1%, and chance alone moves counts more.
 PRESSURE_HPA = (850, 1090)
 TRUSTED_ROWS = 300  # Under a header that says what they are, fewer odd rows are believed.
+RESET_DAILY = 0.8  # The share of rises less that of falls, in a running total that starts anew each day.
 NIGHT_SHARE = 0.4  # Of the mean hour, for the three quietest.
 
 
@@ -28,8 +29,9 @@ def find_count_fault(sample: pd.Series, trusted: bool) -> str | None:
     if len(sample) >= FEWEST_ROWS and spread < STEADY_SHARE * typical and (pressure or (not trusted and typical >= 50)):
         return f"its values stay near {typical:,.0f}, as an air pressure or an id does"
     moves = np.sign(steps[steps != 0])
-    if len(moves) >= max(0.3 * len(sample), TRUSTED_ROWS if trusted else FEWEST_ROWS) and abs(moves.mean()) > 0.97:
-        return "its values only ever rise or fall, as a running total or a row's number does"
+    one_way = abs(moves.sum()) > (RESET_DAILY if len(np.unique(steps[steps > 0])) > FEWEST_ROWS else 0.97) * len(moves)
+    if len(moves) >= max(0.3 * len(sample), TRUSTED_ROWS if trusted else FEWEST_ROWS) and one_way:
+        return "its values nearly always rise, or fall, as a running total or a row's number does"
     return None
 
 

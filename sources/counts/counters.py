@@ -78,6 +78,9 @@ def _choose_counters(rows: Rows, counters: list[Counter], samples: dict[str, pd.
     counters = count_once(counters, rows)
     if doubtful := find_doubtful_total(counters):
         raise MisreadError(f"{sheet.name}: `{doubtful}` looks like a total, but is not the sum of other columns")
+    # A header that names no place, only what is counted, has other quantities beside it: returns, users, revenue.
+    if len(counters) > 1 and (plain := [each.name for each in counters if hints_at(each.name, "quantity")]):
+        raise MisreadError(f"{sheet.name}: `{plain[0]}` may be the `count`, and the columns beside it no stations")
     return counters
 
 

@@ -48,7 +48,8 @@ def read_history(
     """Where files disagree, the one whose data ends later wins, and then the later name."""
     contents = _read_with_shared_order(files, settings, read_files)
     facts, tables = [s for each in contents for s in each.facts.sheets], [t for each in contents for t in each.tables]
-    cautions = [note for each in contents for note in each.facts.passed_over] + check_facts(facts, settings)
+    cautions = [note for each in contents for note in each.facts.passed_over]
+    lacking = check_facts(facts, settings)
     uses, quarantine = (pd.concat([t[name] for t in tables], ignore_index=True) for name in ("stations", "quarantine"))
     known, mapping = identify_stations(uses, stations and read_station_table(stations, settings))
     sheets = [SheetContents(_rename(own, mapping), fact) for own, fact in zip(tables, facts, strict=True)]
@@ -77,7 +78,7 @@ def read_history(
     rows = words.describe_rows(sum(sheet.read for sheet in facts), repeats + replaced, len(quarantine))
     rows += " (a row with several stations is one row for each)" * any(s.shape is SheetShape.WIDE for s in facts)
     notes = words.group_notes((sheet.name, sheet.notes) for sheet in facts) + concluded + words.describe_map(mapping)
-    notes += [rows, _summarize(counts, len(labels), daily)]
+    notes += [*lacking, rows, _summarize(counts, len(labels), daily)]
     cautions += words.group_notes((s.name, s.cautions) for s in facts) + words.describe_quarantine(quarantine)
     return History(counts, weather, ledger, listed, quarantine, mapping, _write_down(facts, settings), notes, cautions)
 

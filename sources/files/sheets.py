@@ -73,7 +73,8 @@ class Sheet(ABC):
         if not filled:
             raise InputError(f"{self.name}: the file is empty. Export it again.")
         place = _find_header(rows, filled)
-        if looks_dated(next(cell for cell in rows[place] if cell.strip())):
+        cells = zip(rows[place][:20], rows[place + 1] if place + 1 < len(rows) else rows[place], strict=False)
+        if any(looks_dated(cell) and looks_dated(beneath) for cell, beneath in cells):
             raise InputError(f"{self.name}: there is no header. Add a first row that names the columns.")
         names, start = [" ".join(cell.translate(PLAIN_MARKS).split()) for cell in rows[place]], place + 1
         if start < len(rows) and _holds_units(rows[start]):

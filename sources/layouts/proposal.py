@@ -13,7 +13,7 @@ from ..counts.checks import behaves_like_counts, find_count_fault, sample_counts
 from ..files.limits import STATIONS
 from ..files.sheets import Sheet
 from ..parsing.cells import factorize, is_absent, read_numbers
-from ..parsing.dates import add_seconds, join_date, read_clock, read_time_of_day
+from ..parsing.dates import STEPS_A_DAY, add_seconds, join_date, read_clock, read_time_of_day
 from ..parsing.units import split_unit
 from ..parsing.zones import MINUTE, is_on_grid
 from .catalogue import hints_at, simplify
@@ -22,6 +22,7 @@ from .roles import FileKind, look_up_plain_names
 MOST_ROWS, MOST_COLUMNS = 500_000, 400
 GUESSED_READINGS = ("temp_max", "temp_min", "temp", "precipitation", "humidity", "windspeed")
 ORIGIN_WEIGHTS = {"station": 2, "start": 1.5, "end": -1, "not_station": -2.2}  # Of each hint in a header.
+COUNT_HINTS = ("count", "quantity", "bike")
 DIRECTIONS = re.compile(r"(?i)\W+|\b(north|south|east|west)(bound)?|\b(in|out|[nsew]b)\b")
 
 
@@ -73,7 +74,7 @@ def propose_reading(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Pr
     rest = [name for name in own if name not in time.values() and not sheet.is_dated(name)]
     if kind != "history":
         return _guess_weather(sheet, table, time, rest, kind)
-    counted = table.whole.intersection(_select(rest, "count", but="id"))
+    counted = table.whole.intersection(_select(rest, "count", but="id") + _select(rest, "quantity"))
     paired = _select(rest, "station", "end") or _select(rest, "trip", "id")
     if not is_on_grid(pd.DatetimeIndex(table.times)) or (paired and not counted):
         return _guess_trips(table, time, rest) if len(table.times) > 1 else None
@@ -116,13 +117,16 @@ def _guess_time(sheet: Sheet, settings: InputSettings) -> tuple[dict[str, str], 
     ]
     apart = {role: name for role in ("year", "month", "day") for name in _select(undated, role)[:1]}
     sources += [(apart, join_date(*map(sheet.column, apart.values())))] if len({*apart.values()}) == 3 else []
+    # Beside a column with both the date and the time, a lone time of day is a duration.
+    whole = [n for n in _select(names, but="other_date") if n not in undated and not _is_end(n)]
+    timed = any(re.search(r"[1-9]\d?:\d\d(?!:00.)|:[1-5]", cell) for n in whole for cell in sheet.peek(n))
     for columns, cells in sources:
         name = next(iter(columns.values()))
         clock = read_clock(cells[:MOST_ROWS], settings.day_first is not False, "", settings.date_format)
         following = [*names[names.index(name) + 1 :], *names]
         hours = [each for each in following if each in undated and _holds_times_of_day(sheet, each)]
         hour = next((each for each in hours if _is_end(each) == _is_end(name)), None)
-        if hour and not (clock.wall > clock.wall.astype("datetime64[D]")).any():
+        if hour and not timed and not (clock.wall > clock.wall.astype("datetime64[D]")).any():
             columns, clock = (
                 columns | {"hour": hour},
                 add_seconds(clock, read_time_of_day(sheet.column(hour)[:MOST_ROWS])),
@@ -138,9 +142,10 @@ def _guess_time(sheet: Sheet, settings: InputSettings) -> tuple[dict[str, str], 
 def _holds_times_of_day(sheet: Sheet, name: str) -> bool:
     cells = sheet.peek(name)[:50]
     clock = sum(bool(re.match(r"(\S+[ T])?\d{1,2}:\d\d", cell)) for cell in cells) * 2 > len(cells)
-    numbered = bool(cells) and all(re.fullmatch(r"([01]?\d|2[0-4])(00|\.0|\s*-\s*\d+)?", cell) for cell in cells)
-    counts_hours = list(dict.fromkeys(sheet.peek(name))) == [str(hour) for hour in range(24)]
-    return not re.search(r"(?i)dur|dauer", name) and (clock or counts_hours or (numbered and hints_at(name, "hour")))
+    numbered = hints_at(name, "hour") and np.isnan(read_time_of_day(sheet.column(name)[:50])).mean() < 0.1
+    numbers = [[str(first + step) for step in range(steps)] for steps in STEPS_A_DAY for first in (0, 1)]
+    counts_hours = list(dict.fromkeys(sheet.peek(name))) in numbers
+    return not re.search(r"(?i)dur|dauer", name) and (clock or counts_hours or numbered)
 
 
 def _guess_trips(table: _Profile, time: dict[str, str], rest: list[str]) -> Proposal:
@@ -168,6 +173,7 @@ def _guess_counts(table: _Profile, time: dict[str, str], rest: list[str]) -> Pro
     for name in keys:
         labels = sorted(table.texts[name])
         ways = hints_at(name, "direction") or all(hints_at(text, "direction") and not text.isdigit() for text in labels)
+        ways = ways or (hints_at(name, "not_station") and not hints_at(name, "station"))  # Such as kinds of rider.
         if len(labels) < 12 and _select(labels, "not_bike") and (bikes := _select(labels, "bike", but="not_bike")):
             only[name], directions = "|".join(bikes), directions + [name] * (len(bikes) > 1)
         elif "station" not in columns and not (ways and len(labels) <= 4):
@@ -180,7 +186,8 @@ def _guess_counts(table: _Profile, time: dict[str, str], rest: list[str]) -> Pro
     if not (counts := [name for name in rest if name not in keys and _may_be_counts(table, name, keys)]):
         return Proposal() if table.numbers.keys() - time.values() and len(set(table.times)) > 24 else None
     totals, bikes, hinted = (_select(counts, hint) for hint in ("total", "bike", "count"))
-    choices = (_select(rest, "not_bike") and bikes, len(totals) == 1 and totals, keys and (bikes or hinted), counts)
+    beside_others, plain = _select(rest, "not_bike") and bikes, _select(counts, "quantity")[:1]
+    choices = (beside_others, plain, len(totals) == 1 and totals, keys and (bikes or hinted), counts)
     counts = next(choice for choice in choices if choice)
     one_place = keys or len({DIRECTIONS.sub("", name.replace("_", " ")) for name in counts}) == 1
     parts = [re.sub(r"[+|]", "*", name) for name in counts] if len(counts) > 1 else counts
@@ -197,12 +204,13 @@ def _may_be_counts(table: _Profile, name: str, keys: list[str]) -> bool:
     of_time = keys and table.count_distinct(name, by_time=True) == table.count_distinct(by_time=True)
     if (of_station or of_time) and len(table.texts[name]) > 1:
         return False
-    sample, hinted = sample_counts(table.numbers[name], table.times), hints_at(name, "count") or hints_at(name, "bike")
+    sample, hinted = sample_counts(table.numbers[name], table.times), any(hints_at(name, h) for h in COUNT_HINTS)
     return not find_count_fault(sample, trusted=True) if hinted else behaves_like_counts(sample)
 
 
 def _guess_keys(table: _Profile, names: list[str]) -> list[str]:
     """The columns that tell apart the rows of one time, the one that does most first."""
+    names = _select(names, but="quantity")
     keys, named = [], {*_select(names, "station"), *_select(names, "id"), *table.words}
     while (distinct := table.count_distinct(*keys, by_time=True)) < 0.95 * len(table.times) and len(keys) < 3:
         gains = {n: table.count_distinct(*keys, n, by_time=True) / distinct for n in names if n in table.labels}
@@ -219,6 +227,8 @@ def _guess_weather(sheet: Sheet, table: _Profile, time: dict[str, str], rest: li
     plain = look_up_plain_names(sheet)
     known = {role: plain[role][0][0] for role in (*WEATHER, "temp_max", "temp_min") if plain[role]}
     guessed = guess_readings(sheet, [name for name in rest if name not in known.values()])
+    if not split_unit("windspeed", guessed.get("windspeed", ""))[1]:  # No values tell m/s from knots or km/h.
+        guessed.pop("windspeed", None)
     columns = time | {role: name for role, name in guessed.items() if role not in known}
     columns |= _take_first("site", _guess_keys(table, [name for name in rest if name not in columns.values()]))
     return Proposal("It seems to be a table of weather.", columns) if known or guessed or kind == "future" else None

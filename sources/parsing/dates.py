@@ -31,6 +31,7 @@ MONTHS += " sep|set oct|okt|ott|out nov dec|dez|déc|dic"
 CLEAR_FORMATS = ("%Y-%m-%d", "%Y-%b-%d", "%d-%b-%Y", "%b-%d-%Y", "%d-%b-%y", "%b-%d-%y")
 ORDERS = {True: ("%d-%m-%Y", "%d-%m-%y"), False: ("%m-%d-%Y", "%m-%d-%y"), None: ("%y-%m-%d",)}  # By `day_first`.
 EXCEL_EPOCH, EXCEL_DAYS = pd.Timestamp("1899-12-30"), (30_000, 80_000)  # 1982 to 2119.
+STEPS_A_DAY = (24, 48, 96)  # Of a column that numbers a day's hours, half hours or quarters.
 UNIX_SECONDS = (5e8, 5e9)  # 1985 to 2128.
 
 
@@ -89,7 +90,10 @@ def read_time_of_day(column: Column) -> np.ndarray:
     known = numbers[~np.isnan(numbers)]
     if len(known) and known.max() < 1 and known.min() >= 0:  # A spreadsheet keeps a time as a fraction of a day.
         return np.round(numbers * 86400)[codes]
-    texts = texts.str.lower().str.replace(r"^(?:1899|1900|1970)-\d\d-\d\d[ t]|[.,]0$|\s*[-–]\s*\d.*", "", regex=True)
+    if len(known) in STEPS_A_DAY[1:] and known.min() <= 1 and np.ptp(known) + 1 == len(known):
+        return ((numbers - known.min()) * 86400 / len(known))[codes]
+    extras = r"^(?:1899|1900|1970)-\d\d-\d\d[ t]|[.,]0$|\s*utc$|\s*[-–]\s*\d.*"
+    texts = texts.str.lower().str.replace(extras, "", regex=True)
     if len(known) and np.median(known) >= 100:  # 0, 100, ... 2300
         texts = texts.where(texts == "", texts.str.zfill(4))
     fields = _extract(texts, f"^{_TIME}$")

@@ -124,7 +124,7 @@ def _read_time(sheet: Sheet, roles: Roles, settings: InputSettings, notes: list[
             seconds = seconds - min(np.nanmin(seconds), 3600)
         if "minute" in roles and not np.nansum(seconds % 3600):
             seconds = seconds + 60 * read_numbers(sheet.column(roles["minute"])).values
-        clock, name = add_seconds(clock, seconds), f"{name} {roles['hour']}"
+        clock, name = add_seconds(clock, seconds), " ".join([name, roles["hour"], *sheet.peek(roles["hour"])[:1]])
     elif dates_only and len(known) > 1:  # A day is a day, in whichever zone its midnight was written.
         return replace(clock, offsets=None)
     above = {key: value for rows in pairwise(sheet.preamble) for key, value in zip(*rows, strict=False)}

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ...schemas.errors import InputError
 from ...schemas.settings import InputSettings
+from ..layouts.catalogue import UTC
 from ..parsing.cells import read_numbers
 from ..parsing.rows import Rows, choose_zone
 from ..parsing.zones import MINUTES_A_DAY, Stamps, measure_step, place_clock
@@ -29,7 +30,9 @@ def place_weather(rows: Rows, settings: InputSettings) -> Stamps:
     title = " ".join([rows.roles.time, *map(" ".join, rows.sheet.preamble)])
     standard = usual == "standard" or STANDARD_TIME.search(title)
     given = settings.weather_timezone if rows.kind == "weather" else None
-    written_in = given or ("standard time" if standard else "UTC" if usual == "UTC" else None)
+    # A title row with a time of day in it says when the file was made.
+    said = any(UTC.search(row) and not re.search(r"\d:\d\d", row) for row in map(" ".join, rows.sheet.preamble))
+    written_in = given or ("standard time" if standard else "UTC" if usual == "UTC" or said else None)
     if clock.offsets is not None:
         written_in = "UTC" if choose_zone(clock, settings) == "UTC" else None
     if zone is None and written_in:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bikecast.schemas.errors import InputError
 from cities import make_city
 from following import follow, follow_question
 
@@ -77,3 +78,46 @@ def test_a_dead_counter_keeps_its_own_parts_and_the_others_keep_theirs(read):
         table[name], table[f"{name} Cyclist North"], table[f"{name} Cyclist South"] = north + south, north, south
         totals[name] = table[name].sum()
     assert sum_by_station(read(table)) == totals
+
+
+@pytest.mark.parametrize(
+    "headers", ["pickups,dropoffs", "Returns,Checkouts", "Ausleihen,Umsatz", "unique_users,num_rides", "Bikes,Sunshine"]
+)
+def test_other_quantities_beside_the_rides_are_no_stations(read, headers):
+    rides, names = make_rides(0), headers.split(",")
+    columns = (make_rides(1), rides) if names[0] in ("Returns", "unique_users") else (rides, make_rides(1))
+    history = follow_question(read, pd.DataFrame({"time": HOURS} | dict(zip(names, columns, strict=True))))
+    assert history.stations.empty
+    assert history.counts["count"].tolist() == rides.tolist()
+
+
+def test_bikes_that_stand_in_docks_are_no_rides(read):
+    with pytest.raises(InputError, match="no `count` column"):
+        read(pd.DataFrame({"time": HOURS, "bikes_available": make_rides(0), "docks": make_rides(1)}))
+
+
+def test_a_running_total_that_starts_anew_each_day_is_refused(read):
+    with pytest.raises(InputError, match="running total"):
+        read(pd.DataFrame({"time": HOURS, "count": (make_rides(0) + 1).groupby(HOURS.date).cumsum()}))
+
+
+def test_rides_between_pairs_of_stations_are_added_up_by_origin(read):
+    rides = {(start, end): make_rides(3 * start + end) for start in (1, 2, 3) for end in (1, 2, 3)}
+    table = pd.concat(
+        pd.DataFrame({"hour": HOURS, "origin_station": f"S{start}", "dest_station": f"S{end}", "num": counts})
+        for (start, end), counts in rides.items()
+    )
+    totals = {f"S{start}": sum(rides[start, end].sum() for end in (1, 2, 3)) for start in (1, 2, 3)}
+    assert sum_by_station(follow(read, table)) == totals
+
+
+def test_numbered_quarters_of_the_day_are_times_and_no_stations(read):
+    rides = make_rides(0)[: 3 * 96]
+    table = pd.DataFrame({"Date": HOURS[::24][:3].repeat(96), "Time gap": [*range(1, 97)] * 3, "Count": rides})
+    assert follow(read, table).counts["count"].tolist() == rides.to_numpy().reshape(-1, 4).sum(axis=1).tolist()
+
+
+def test_a_file_without_a_header_is_refused_wherever_its_dates_stand(read):
+    text = pd.DataFrame({"site": 1, "kind": "bikes", "time": HOURS, "n": make_rides(0)}).to_csv(header=False)
+    with pytest.raises(InputError, match="no header"):
+        read(text)

@@ -146,3 +146,13 @@ def test_the_end_as_the_start_counts_arrivals_at_the_end_station_despite_written
     history = read(TRIPS, columns=written | {"start": "ended_at"})
     assert_counts_trips(history, END, DESTINATION)
     assert history.stations["name"].tolist() == sorted(set(DESTINATION_NAME))
+
+
+def test_a_duration_is_no_time_of_day_beside_a_time_that_is_rounded_to_the_hour(read):
+    hours, lasting = START.dt.floor("h"), (pd.Timestamp(0) + (END - START)).dt.time
+    log = {"rent_time": hours, "rent_station": ORIGIN_NAME, "return_time": END.dt.floor("h")}
+    log |= {"return_station": DESTINATION_NAME, "rent": lasting, "infodate": START.dt.date}
+    history = follow_question(read, pd.DataFrame(log))
+    assert history.counts.groupby("datetime")["count"].sum().loc[lambda n: n > 0].to_dict() == dict(
+        hours.value_counts()
+    )

@@ -200,3 +200,17 @@ def test_an_input_that_lists_only_its_own_days_is_zero_on_the_others(gather, tim
     festivals = times[0] + pd.to_timedelta([1, 4, 5], "D")
     weather = gather(pd.DataFrame({"date": festivals, "festival": 1}), times, inputs=("festival",))
     assert weather["festival"].reindex(times).tolist() == times.normalize().isin(festivals).tolist()
+
+
+@pytest.mark.parametrize(("title", "hour"), [("date: Date and Time (utc)", 10), ("Made on 2023-08-01 06:00 UTC", 9)])
+def test_utc_in_a_title_row_is_the_zone_unless_it_dates_the_file(gather, title, hour):
+    table = pd.DataFrame({"date": HOURS, "rain": HOUR_RAIN, "temp": HOUR_TEMP})
+    weather = gather(f"Station: Airport\n{title}\n\n{table.to_csv(index=False)}", HOURS, timezone="Europe/Dublin")
+    assert set(weather.index[weather["precipitation"] > 0].hour) == {hour}
+
+
+def test_hours_that_name_utc_in_their_own_column_are_read_and_wind_without_a_unit_is_not_guessed(gather):
+    table = {"Data": HOURS.strftime("%Y/%m/%d"), "Hora": HOURS.strftime("%H%M UTC"), "TT": HOUR_TEMP, "FF": 3.5}
+    weather = follow_question(gather, pd.DataFrame(table), HOURS, timezone="America/Sao_Paulo")
+    assert_close(weather.loc["2023-07-04 12:00", "temp"], HOUR_TEMP[15])
+    assert "windspeed" not in weather
