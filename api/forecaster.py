@@ -3,9 +3,10 @@
 import copy
 import logging
 import os
+import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -17,14 +18,17 @@ from threadpoolctl import threadpool_limits
 from ..forecasting.evaluation.tuning import tune
 from ..forecasting.evaluation.validation import validate
 from ..forecasting.models.recipes import build_estimator
-from ..forecasting.monitoring.findings import list_findings
+from ..forecasting.monitoring.findings import describe_doubts, describe_past_future, list_findings
 from ..forecasting.outputs import make_forecast
 from ..forecasting.parallel import map_on_cores
 from ..forecasting.preparation import prepare_tables
-from ..forecasting.requests import build_request, cut_counts, extend_span, find_horizon_end, find_origin
+from ..forecasting.requests import build_request, cut_counts, extend_span, find_horizon_end, find_origin, is_over
+from ..forecasting.screening.holds import flag_held
+from ..forecasting.screening.screen import screen_counts
 from ..schemas.config import check_coordinates, check_settings, wrap_lists
 from ..schemas.errors import InputError
-from ..schemas.records import Finding, Span
+from ..schemas.findings import Export, Finding, Screening, ScreenMemory
+from ..schemas.records import Span
 from ..schemas.settings import ForecasterSettings
 from ..schemas.times import align, measure_span, parse_as_of
 from ..sources.counts.history import History, read_history
@@ -49,6 +53,31 @@ class _ReadHistory:
     from_service: bool
 
 
+@dataclass
+class _FirstScreen:
+    """The check of a first history. It judges the first counts that it is given, and then keeps to that."""
+
+    exports: tuple[Export, ...]
+    accepted: tuple[str, ...]
+    result: Screening | None = field(default=None, init=False)
+
+    def __call__(self, counts: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
+        if not self.result:
+            _, self.result = screen_counts(counts, features, self.exports, ScreenMemory(), None)
+            if self.accepted:
+                memory = self.result.memory.accept(self.accepted)
+                _, self.result = screen_counts(counts, features, self.exports, memory, None)
+        return flag_held(counts, self.result.holds)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return describe_doubts(self.result.memory.doubts if self.result else ())
+
+    @property
+    def shut(self) -> tuple[str, ...]:
+        return self.result.shut if self.result else ()
+
+
 class Forecaster:
     """Fit on ride counts and weather, and forecast the hours after them.
 
@@ -56,7 +85,8 @@ class Forecaster:
     file and no variables, and writes no file. Bad input raises `InputError`. What a run would log goes to the logger
     `bikecast`, and what needs a person is a warning.
 
-    After `fit`, `params_` has the model's settings and `quarantine_` the rows that were set aside.
+    After `fit`, `params_` has the model's settings, `quarantine_` the rows that were set aside, and
+    `findings_` what needs a person.
     """
 
     def __init__(self, *, stations: OneInput | None = None, **settings: Any) -> None:
@@ -68,15 +98,20 @@ class Forecaster:
         given = self.settings.model_dump(exclude_unset=True)
         return f"Forecaster({', '.join(f'{name}={value!r}' for name, value in given.items())})"
 
-    def fit(self, history: Inputs, weather: Inputs | None = None) -> Self:
-        """Tune and fit on counts or trips. `weather` may reach into the hours to forecast."""
+    def fit(self, history: Inputs, weather: Inputs | None = None, *, accept: Sequence[str] = ()) -> Self:
+        """Tune and fit on counts or trips. `weather` may reach into the hours to forecast.
+
+        Counts that look wrong are held back, unless `accept` has the id of their finding.
+        """
         read, settings = self._read(history, weather), self.settings
+        screen = _FirstScreen(read.tables.exports, (accept,) if isinstance(accept, str) else tuple(accept))
         with threadpool_limits(1):
-            features, target = _prepare(read, settings)
+            features, target = _prepare(read, settings, screen=screen)
             tuned = tune(settings, features, target, self._map)
             self._model = build_estimator(settings.recipe, tuned.params).fit(features, target)
         _log(tuned.notes)
         self._history, self.params_, self.quarantine_ = read, tuned.params, read.weather.quarantine
+        self._screen, self.findings_ = screen, _warn(screen.findings)
         return self
 
     def predict(
@@ -100,18 +135,27 @@ class Forecaster:
         if origin and origin < span.end:
             counts = cut_counts(counts, span, origin)
             span = measure_span(counts["datetime"])
-        request = build_request(span, read.tables.stations, gathered.future_rows, origin, settings.horizon, settings)
+        screen, future_rows = self._screen if span == read.span else replace(self._screen), gathered.future_rows
+        if future_rows is not None and is_over(future_rows, counts, origin):
+            future_rows = None
+            _warn((describe_past_future("`future`"),))
+        request = build_request(span, read.tables.stations, future_rows, origin, settings.horizon, settings)
         if not time and request["datetime"].isin(counts["datetime"].unique()).any():
             warnings.warn("The model has learnt from some of these hours. To test it, give `as_of`.", stacklevel=2)
-        findings = _warn(list_findings(span, origin or span.end, settings.expected_delay_days, None, None))
+        findings = _warn(list_findings(span, origin or span.end, settings.expected_delay_days, None))
         with threadpool_limits(1):
             covered = extend_span(span, request)
-            features, target = prepare_tables(counts, readings.weather, readings.ledger, covered, settings, span.start)
+            features, target = prepare_tables(
+                counts, readings.weather, readings.ledger, covered, settings, span.start, screen
+            )
             if span == read.span:
                 model = copy.deepcopy(self._model)  # A forecast refreshes the model's level in place.
             else:
                 model = build_estimator(settings.recipe, self.params_).fit(features, target)
-            rows = make_forecast(model, features, target, request, read.tables.stations, findings).rows
+            findings += screen.findings
+            rows = make_forecast(
+                model, features, target, request, read.tables.stations, findings, shut=screen.shut
+            ).rows
         return rows.drop(columns="geometric")
 
     def backtest(
@@ -146,11 +190,11 @@ class Forecaster:
         tables = read_history(
             files, self.settings, lambda some, how: self._map(partial(read_file, settings=how), some), listed
         )
+        if tables.renumbering:
+            raise InputError(tables.renumbering)
         _log(tables.notes, tables.cautions)
-        span, from_service = (
-            measure_span(tables.counts["datetime"]),
-            weather is None and self.settings.latitude is not None,
-        )
+        span = measure_span(tables.counts["datetime"])
+        from_service = weather is None and self.settings.latitude is not None
         own = Readings(tables.weather, tables.ledger, tables.quarantine)
         gathered = self._gather(tables, own, weather, span.end if from_service else None, None)
         return _ReadHistory(tables, span, replace(gathered.history, notes=[], cautions=[]), from_service)
@@ -173,7 +217,7 @@ class Forecaster:
             history.understood.day_first,
             history.stations,
             files=[] if weather is None else _list_files(weather, "weather"),
-            fetched=fetched and fetched.weather,
+            fetched=fetched,
             future=None if future is None else pick_only_file(_list_files(future, "future"), "`future`"),
         )
         _log(gathered.with_future.notes, gathered.with_future.cautions)
@@ -205,8 +249,8 @@ def _list_files(given: Inputs, name: str) -> list[InputFile]:
     return [*find_files(paths), *map(convert_frame, frames, names)]
 
 
-def _prepare(read: _ReadHistory, settings: ForecasterSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
-    return prepare_tables(read.tables.counts, read.weather.weather, read.weather.ledger, read.span, settings)
+def _prepare(read: _ReadHistory, settings: ForecasterSettings, **screen: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return prepare_tables(read.tables.counts, read.weather.weather, read.weather.ledger, read.span, settings, **screen)
 
 
 def _log(notes: Sequence[str], cautions: Sequence[str] = ()) -> None:
@@ -218,5 +262,5 @@ def _log(notes: Sequence[str], cautions: Sequence[str] = ()) -> None:
 
 def _warn(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
     for finding in findings:
-        warnings.warn(finding.text, stacklevel=3)
+        warnings.warn(re.sub(r"run `bikecast accept (\S+)`", r"fit with accept='\1'", finding.text), stacklevel=3)
     return findings

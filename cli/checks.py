@@ -88,7 +88,7 @@ def _ingest_and_repair(settings: "Settings", quiet: bool) -> tuple["LocalRunner"
     from ..runtime.local import LocalRunner
     from ..store.formats import create_workspace
     from ..store.tables import TableStore
-    from ..tasks.ingest import ingest
+    from ..tasks.ingest import ingest, refuse_renumbering
     from ..tasks.repair import repair
     from ..tasks.weather import add_weather
     from .summary import say_section
@@ -97,6 +97,7 @@ def _ingest_and_repair(settings: "Settings", quiet: bool) -> tuple["LocalRunner"
     runner = LocalRunner(TableStore(create_workspace(settings.workspace)), settings.workers)
     with runner.running():
         history = ingest(settings.history, settings.stations, settings)
+        refuse_renumbering(history)
         history = add_weather(history, settings.weather, settings.model_copy(update={"latitude": None}))
         repair(history.counts, history.weather, history.unreadable, settings)
     if not quiet:
@@ -122,7 +123,7 @@ def _retire_other_champion(runner: "LocalRunner", history: "Ingested") -> str | 
         champion = read_champion(workspace)
         if not (champion and has_new_counts(workspace, champion, history)):
             return None
-        if recognise(champion, history, may_start_afresh=True):
+        if not recognise(champion.model, history, force=True, has_settings_file=False).new_start:
             return None
         retire_champion(workspace)
     return f"version {champion.number} learnt from another history, and is the champion no longer"

@@ -148,10 +148,16 @@ def _list_runs(found: Sequence["RunRecord"]) -> None:
     for run in found:
         told = [
             run.metrics and f"MAE {run.metrics.mae:,.2f}",
-            run.verdict and not run.trial and ("promoted" if run.promoted else "not promoted"),
+            run.state == "Completed" and _name_outcome(run),
             run.error and run.error.partition("\n")[0][:80],
         ]
         seconds = "" if run.seconds is None else f"{run.seconds:.1f}"
         started = f"{run.started.astimezone():%Y-%m-%d %H:%M}"
         outcome = ", ".join(filter(None, told))
         say(f"{run.run_id[:8]:<10}{started:<18}{run.flow:<10}{run.state:<11}{seconds:>7}  {outcome}")
+
+
+def _name_outcome(run: "RunRecord") -> str:
+    name = run.name_outcome()[0].lower()
+    names = ["promoted" if run.promoted and name != "unchanged" else "", "" if name == "completed" else name]
+    return ", ".join(filter(None, names))

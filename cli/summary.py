@@ -70,6 +70,8 @@ def _summarize(workspace: Workspace, run: RunRecord) -> None:
         more = [f"... `bikecast logs --task {task}` has {len(told) - MAX_LINES} more"] if len(told) > MAX_LINES else []
         say_section(title, told[: MAX_LINES - 1] + more + told[MAX_LINES - 1 :][-1:])
         say_section("Look", cautions)
+    warnings = [line.message for line in lines if line.task == "gate" and line.level != "INFO"]
+    say_section("Look", [warning for warning in warnings if f"promoted: {run.verdict}" not in warning])
     say_section("Attention", run.attention)
     table = next(filter(None, map(run.outputs.get, ("out", "latest_csv", "forecast", "backtest", "filled"))), None)
     if table and (run.flow != "train" or "out" in run.outputs):
@@ -93,3 +95,5 @@ def _say_scores(run: RunRecord) -> None:
         say_section("Model", [f"version {run.version} is the champion: {run.verdict}"])
     elif run.verdict and run.trial:
         say_section("Model", [f"a trial, so the champion stays. The gate says: {run.verdict}"])
+    elif run.verdict:
+        say_section("Model", [f"version {run.version} is refused, and the champion stays: {run.verdict}"])

@@ -24,3 +24,6 @@ Overrides = Annotated[dict[str, Any] | None, Field(description="Any other settin
 Origins = Annotated[int | None, Field(description="How many past forecasts to replay.")]
 StepDays = Annotated[int | None, Field(description="The days between origins.")]
 GapDays = Annotated[int | None, Field(description="The days by which counts arrive late.")]
+Accept = Annotated[
+    str | None, Field(description="The id of a finding whose held counts are right, to learn from them.")
+]

@@ -1,17 +1,19 @@
-"""ingest -> merge -> request -> repair -> features -> target -> screen -> score -> predict -> publish -> report"""
+"""ingest -> merge -> request -> repair -> features -> screen -> target -> score -> predict -> publish -> report"""
 
 from dataclasses import replace
 
 from ..forecasting.models.recipes import choose_weather
-from ..forecasting.monitoring.findings import list_findings
+from ..forecasting.monitoring.findings import describe_doubts, list_findings
 from ..forecasting.requests import find_horizon_end, find_origin
 from ..runtime.entry import flow
+from ..runtime.findings import conclude_findings, recall_findings, record_findings
 from ..runtime.options import RunOptions
-from ..runtime.outcome import keep_report, record_findings, write_out
+from ..runtime.outcome import write_out
 from ..runtime.run import Run
 from ..runtime.session import open_run
+from ..schemas.findings import Screening
 from ..schemas.tables import Features, Target
-from ..store.champion import find_refit_reason, has_new_counts, has_seen_later_counts, require_champion
+from ..store.champion import continue_unchanged, find_refit_reason, has_seen_later_counts, require_champion
 from ..store.files import Table
 from ..store.models import Version, keep_recent, read_recent
 from ..store.results import Forecasted, Ingested, Repaired, Requested
@@ -26,13 +28,13 @@ from ..tasks.predict import predict as predict_rows
 from ..tasks.publish import publish as publish_forecast
 from ..tasks.recall import recall_history, recall_model
 from ..tasks.repair import repair
-from ..tasks.report import report
+from ..tasks.report import keep_report, report
 from ..tasks.request import request
 from ..tasks.score import score
-from ..tasks.screen import screen
 from ..tasks.target import make_target
 from ..tasks.weather import add_weather
 from . import parameters as p
+from .new_data import screen_history
 
 
 @flow
@@ -59,22 +61,34 @@ def predict(
         repaired = repair(ingested.counts, ingested.all_weather, ingested.all_unreadable, run.settings)
         weather = choose_weather(champion.model.settings.recipe, ingested.all_weather, repaired.clean_weather)
         features = make_features(weather, requested.span, run.settings, trained_from=champion.model.history.start)
+        repaired, screening = screen_merged(run, champion, ingested, repaired, features)
         target = make_target(repaired.clean_counts, champion.model.settings.recipe)
-        forecasted = forecast(run, champion, ingested, requested, repaired, features, target)
-        keep_report(run, report("predict", None, forecasted))
+        forecasted = forecast(run, champion, ingested, requested, repaired, screening, features, target)
+        keep_report(run, report("predict", not publish, None, forecasted, conclude_findings(run)))
         write_out(run, forecasted.predicted.submission if format else forecasted.predicted.forecast)
     return run.result
 
 
 def merge_with_champion(run: Run, champion: Version, files: Ingested | None) -> Ingested:
     """merge, or recall if there are no files -> weather -> cut"""
-    kept, recent = champion.model.history, read_recent(run.workspace, champion)
-    history = merge(files, kept, recent) if files else recall_history(recent or kept)
+    recent = read_recent(run.workspace, champion)
+    history = merge(files, champion.model, recent) if files else recall_history(recent or champion.model.history)
     until = find_horizon_end(history, run.as_of, run.settings.horizon)
     history = add_weather(history, run.settings.weather, run.settings, run.settings.future, until)
     if files and not run.record.trial:
         keep_recent(run.workspace, run.changes, champion, history.to_stored())
     return cut(history, find_origin(run.as_of, history))
+
+
+def screen_merged(
+    run: Run, champion: Version, history: Ingested, repaired: Repaired, features: Table[Features], whole: bool = True
+) -> tuple[Repaired, Screening]:
+    """Counts from the workspace, or from before the champion's end, keep their holds and change no finding."""
+    if not (known := history.continuation) or has_seen_later_counts(champion, history):
+        known = continue_unchanged(history, whole=False)
+        return screen_history(run, champion, history, known, repaired, features, remember=False)
+    known = known if whole else replace(known, loss=None, whole=False)
+    return screen_history(run, champion, history, known, repaired, features)
 
 
 def forecast(
@@ -83,24 +97,25 @@ def forecast(
     history: Ingested,
     requested: Requested,
     repaired: Repaired,
+    screening: Screening,
     features: Table[Features],
     target: Table[Target],
 ) -> Forecasted:
-    """screen -> score -> predict -> publish"""
-    model, check = champion.model, None
+    """score -> predict -> publish"""
+    model = champion.model
     if has_seen_later_counts(champion, history):
         run.log("the champion has seen counts from after --as-of, so it is fitted again without them")
         model = replace(model, file=fit(features, target, model.settings.recipe, model.params).model)
     else:
         model = recall_model(model, find_refit_reason(run.workspace, champion))
-        if has_new_counts(run.workspace, champion, history):
-            screened = screen(model, features, target)
-            target, check = screened.target, screened.check
-    scored = score(list_to_score(run.workspace, champion.lineage, history), target, model.scores)
-    delay_days, scale = run.settings.expected_delay_days, scored.health.interval_scale
-    findings = history.findings + list_findings(history, requested.origin, delay_days, check, scored.health.alarm)
-    predicted = predict_rows(model.file, features, target, requested.request, history.stations, findings, scale)
+    scored = score(list_to_score(run.workspace, champion.lineage, history), target, model.scores, screening.explained)
+    late = list_findings(history, requested.origin, run.settings.expected_delay_days, scored.health.alarm)
+    record_findings(run, "forecast", history.findings + requested.findings + late)
+    findings, scale = tuple(recall_findings(run).findings), scored.health.interval_scale
+    flagging = describe_doubts(screening.memory.doubts) + late
+    predicted = predict_rows(
+        model.file, features, target, requested.request, history.stations, flagging, scale, screening.shut
+    )
     if not run.record.trial:
         publish_forecast(predicted, champion, history, requested, scored, findings)
-    record_findings(run, findings)
-    return Forecasted(history, repaired, model, predicted, findings, scored.live_scores)
+    return Forecasted(history, repaired, model, predicted, scored.live_scores)

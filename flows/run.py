@@ -1,10 +1,13 @@
 """train, then predict, with one report."""
 
+from dataclasses import replace
+
 from ..forecasting.models.recipes import choose_weather
 from ..forecasting.requests import find_horizon_end, find_origin
 from ..runtime.entry import flow
+from ..runtime.findings import conclude_findings
 from ..runtime.options import RunOptions
-from ..runtime.outcome import keep_report, write_out
+from ..runtime.outcome import write_out
 from ..runtime.session import open_run
 from ..store.champion import require_champion
 from ..store.runs import RunRecord
@@ -12,12 +15,12 @@ from ..tasks.cut import cut
 from ..tasks.features import make_features
 from ..tasks.ingest import ingest
 from ..tasks.repair import repair
-from ..tasks.report import report
+from ..tasks.report import keep_report, report
 from ..tasks.request import request
 from ..tasks.target import make_target
 from ..tasks.weather import add_weather
 from . import parameters as p
-from .predict import forecast, merge_with_champion
+from .predict import forecast, merge_with_champion, screen_merged
 from .train import train_model
 
 
@@ -43,7 +46,7 @@ def run(
         until = find_horizon_end(files, this.as_of, this.settings.horizon)
         ingested = add_weather(files, this.settings.weather, this.settings, this.settings.future, until)
         ingested = cut(ingested, find_origin(this.as_of, ingested))
-        trained, champion = train_model(this, ingested, force)
+        trained, screening, champion = train_model(this, ingested, force)
 
         # The forecast reuses what training made, unless the model was refused or the future file has weather.
         repaired, target, refused = trained.repaired, trained.target, not champion.verdict.promoted
@@ -56,9 +59,12 @@ def run(
             repaired = repair(ingested.counts, ingested.all_weather, ingested.all_unreadable, this.settings)
         weather = choose_weather(champion.model.settings.recipe, ingested.all_weather, repaired.clean_weather)
         features = make_features(weather, requested.span, this.settings, trained_from=champion.model.history.start)
-        if refused:
+        if refused:  # The training has judged whether the history has shrunk.
+            repaired, screening = screen_merged(this, champion, ingested, repaired, features, whole=False)
             target = make_target(repaired.clean_counts, champion.model.settings.recipe)
-        forecasted = forecast(this, champion, ingested, requested, repaired, features, target)
-        keep_report(this, report("run", trained, forecasted))
+        else:
+            repaired = replace(repaired, clean_counts=trained.repaired.clean_counts)
+        forecasted = forecast(this, champion, ingested, requested, repaired, screening, features, target)
+        keep_report(this, report("run", not publish, trained, forecasted, conclude_findings(this)))
         write_out(this, forecasted.predicted.submission if format else forecasted.predicted.forecast)
     return this.result

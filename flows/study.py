@@ -4,11 +4,12 @@ from pathlib import Path
 
 from ..runtime.entry import flow
 from ..runtime.options import RunOptions
-from ..runtime.outcome import keep_report, write_out
+from ..runtime.outcome import write_out
 from ..runtime.session import open_run
 from ..schemas.config import check_settings
 from ..schemas.settings import InputSettings, Params, SearchMethod, StudyRecipeName, StudySettings
 from ..store.runs import RunRecord
+from ..tasks.report import keep_report
 from ..tasks.study.cross_validate import cross_validate
 from ..tasks.study.fill import fill
 from ..tasks.study.ingest import ingest

@@ -64,6 +64,17 @@ def build_request(
     return mark_reopened(close_periods(request, periods), periods, counts_end)
 
 
+def is_over(future: pd.DataFrame, counts: pd.DataFrame, origin: datetime | None) -> bool:
+    """Whether a future file has been left behind: its steps lie before the origin, or have their counts.
+
+    Gaps in the history are not over: Kaggle's test file asks for them.
+    """
+    times, span = future["datetime"].drop_duplicates(), measure_span(counts["datetime"])
+    if origin:
+        return times.max() < align(origin, span.zone)
+    return times.max() < span.end and times.isin(counts["datetime"].unique()).mean() > 0.5
+
+
 def limit_forecast_rows(rows: int) -> None:
     if rows > MAX_FORECAST_ROWS:
         raise InputError(

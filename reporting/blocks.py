@@ -98,6 +98,7 @@ class Page:
     attention: tuple[str, ...]
     opening: tuple[Block, ...]
     sections: tuple[Section, ...]
+    notes: tuple[str, ...] = ()  # Beneath `attention`: what is worth knowing, and needs no action.
 
 
 def make_table(

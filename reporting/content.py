@@ -7,6 +7,8 @@ import pandas as pd
 from ..schemas.records import Metrics, StudySummary, Verdict
 from ..schemas.settings import Params
 
+OUTCOME_MARK = "<!--outcome-->"  # In each page, for a line on the run that shows it.
+
 
 @dataclass(frozen=True)
 class Coming:
@@ -35,14 +37,14 @@ class Validation:
 @dataclass(frozen=True)
 class ForecastReport:
     flow: str  # run, train, predict or backtest
-    run_id: str
     recipe: str
     params: Params
     counts: pd.DataFrame  # Counts
     stations: pd.DataFrame  # Stations
+    trial: bool = False
     metrics: Metrics | None = None
     verdict: Verdict | None = None
-    attention: tuple[str, ...] = ()  # Problems that a person should look at, one sentence each.
+    attention: tuple[str, ...] = ()  # The findings' sentences.
     coming: Coming | None = None
     data: Data | None = None
     validation: Validation | None = None
@@ -52,7 +54,6 @@ class ForecastReport:
 
 @dataclass(frozen=True)
 class StudyReport:
-    run_id: str
     recipe: str
     params: Params
     summary: StudySummary

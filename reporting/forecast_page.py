@@ -7,7 +7,7 @@ from .blocks import Block, Page, Section
 from .content import Data, ForecastReport, Validation
 from .demand import chart_count_distributions, chart_demand
 from .fit import chart_regression
-from .headline import list_attention, list_facts
+from .headline import list_facts, list_notes
 from .history import SystemCounts, sum_counts
 from .quality import describe_input, show_quality
 from .stations import show_stations
@@ -20,12 +20,13 @@ from .wording import say_count, say_params, say_span
 def compose_forecast_page(content: ForecastReport) -> Page:
     history = sum_counts(content.counts)
     window = choose_window(content.coming.system, history) if content.coming and len(content.coming.system) else None
-    subtitle = [f"bikecast {content.flow}", f"recipe {content.recipe}", f"run {content.run_id}", content.credit]
+    subtitle = [f"bikecast {content.flow}", f"recipe {content.recipe}", content.credit]
     return Page(
         title=_name_page(content, window),
         subtitle=" · ".join(filter(None, subtitle)),
         facts=tuple(list_facts(content, window, history)),
-        attention=list_attention(content, history),
+        attention=content.attention,
+        notes=list_notes(content, history),
         opening=tuple(_open_page(content, window, history)),
         sections=tuple(section for section in _list_sections(content, history) if section.blocks),
     )

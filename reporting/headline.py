@@ -1,4 +1,4 @@
-"""The text at the top of the forecast report: the headline figures and the "Needs attention" list."""
+"""The text at the top of the forecast report: the headline figures and the notes that need no action."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ FLAG_MEANINGS: dict[str, str] = {
     ForecastFlag.NEW_STATION: "the station is new, so its forecast is borrowed from the others",
     ForecastFlag.CLOSED: "the system or the station is closed, so no rides are forecast",
     ForecastFlag.DEAD_FEED: "the latest counts are zeros that look like a failed feed, and were not learnt from",
-    ForecastFlag.SUSPECT_DATA: "the latest counts look unlike the rest, and the forecast does not follow them",
+    ForecastFlag.SUSPECT_DATA: "some new counts are held back, and the forecast does not follow them",
     ForecastFlag.STALE: "the newest count is older than expected, so the forecast may miss a recent change",
 }
 
@@ -32,14 +32,16 @@ def list_facts(content: ForecastReport, window: Window | None, history: SystemCo
     yield _describe_error(content, history)
     if content.validation and not window:
         yield from _compare_with_baseline(content.validation.scores)
-    if content.verdict:
-        promoted = content.verdict.promoted
-        value = "Promoted" if promoted else "Not promoted"
-        yield Fact("New model", value, content.verdict.reason, "good" if promoted else "warning")
+    if verdict := content.verdict:
+        if content.trial:
+            yield Fact("Trial", "Would pass the gate" if verdict.promoted else "Would be refused", verdict.reason)
+        else:
+            value, tone = ("Is the champion", "good") if verdict.promoted else ("Refused", "warning")
+            yield Fact("This model", value, verdict.reason, tone)
 
 
-def list_attention(content: ForecastReport, history: SystemCounts) -> tuple[str, ...]:
-    sentences = [*content.attention, *(content.verdict.warnings if content.verdict else ())]
+def list_notes(content: ForecastReport, history: SystemCounts) -> tuple[str, ...]:
+    sentences = [*(content.verdict.warnings if content.verdict else ())]
     if content.coming:
         sentences += _explain_flags(content.coming.rows, history)
     return tuple(dict.fromkeys(sentences))

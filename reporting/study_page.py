@@ -30,7 +30,7 @@ def compose_study_page(content: StudyReport) -> Page:
     )
     return Page(
         title=f"Predicting {summary.target} from the other columns",
-        subtitle=f"bikecast study · recipe {content.recipe} · run {content.run_id}",
+        subtitle=f"bikecast study · recipe {content.recipe}",
         facts=tuple(_list_facts(content)),
         attention=(),
         opening=tuple(_show_outcomes(content)),

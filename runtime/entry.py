@@ -12,7 +12,7 @@ import pandas as pd
 from prefect import Flow
 from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
-from prefect.states import Cancelled
+from prefect.states import Cancelled, Completed
 from pydantic import SecretStr
 
 from ..schemas.config import SECRETS, find_config, load_settings
@@ -22,6 +22,7 @@ from ..store.formats import create_workspace
 from ..store.runs import RunRecord, find_run
 from ..store.tables import TableStore
 from .client import await_tasks, close_open_runs, connect, is_superseded
+from .findings import word_for_ui
 from .server import Server, reach_server
 
 
@@ -73,7 +74,11 @@ def flow(function: Callable[..., RunRecord]) -> BikecastFlow:
         context = FlowRunContext.get()
         if context and context.flow_run and is_superseded(context.flow_run):
             return Cancelled(message="A later run of the same schedule is due, and takes this one's place.")
-        return function(*args, **kwargs)
+        record = function(*args, **kwargs)
+        name, message = record.name_outcome()
+        needs = len(record.findings)
+        message += f" {needs} finding{'s' * (needs > 1)}: see the artifact “Needs a person”." * bool(needs)
+        return Completed(name=name, message=word_for_ui(message), data=record)
 
     return BikecastFlow(unless_superseded, name=function.__name__, persist_result=False)
 

@@ -15,6 +15,7 @@ EXTENSIONS = (".csv", ".parquet")
 TIME_SETTINGS = ("timezone", "weather_timezone", "day_first", "date_format")
 # How the champion's files were read is how their successors must be read, unless the user says otherwise.
 INHERITED = (*TIME_SETTINGS, "country", "columns", "units", "inputs", "only", "absent_rows")
+PERIODS = ("exclude", "closures")
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,11 @@ def complete_settings(settings: Settings, options: RunOptions, workspace: Worksp
         return settings.model_copy(update={"history": (example.HISTORY,), "future": future, "country": country})
     if options.inherit_from_champion and (champion := read_champion(workspace)):
         unset = [name for name in INHERITED if name not in settings.model_fields_set]
-        return settings.model_copy(update={name: getattr(champion.model.settings, name) for name in unset})
+        inherited = {name: getattr(champion.model.settings, name) for name in unset}
+        # A period that has been taken out of the settings file is over. One that was given beside the file still holds.
+        for name in (name for name in PERIODS if name in champion.overrides or not configured):
+            inherited[name] = tuple(dict.fromkeys(getattr(champion.model.settings, name) + getattr(settings, name)))
+        return settings.model_copy(update=inherited)
     return settings
 
 

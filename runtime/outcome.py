@@ -1,13 +1,10 @@
-"""What a flow leaves for people: its record, Prefect's artifacts, the report and the `--out` file."""
+"""What a flow leaves for people: its record, Prefect's artifacts and the `--out` file."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from ..schemas.records import Finding
 from ..store.exports import export_table
-from ..store.files import Stored, Table
+from ..store.files import Table
 from ..store.results import Trained
-from ..store.runs import locate_run
 from .artifacts import show_table
 from .run import Run
 
@@ -22,15 +19,6 @@ def record_training(run: Run, trained: Trained) -> None:
     scores = run.tables.read(validated.scores)
     shown = scores.loc[scores["by"].isin(["all", "lead_day"]), SHOWN_SCORES]
     show_table("scores", "Scores on held-out counts", shown.to_dict("records"))
-
-
-def record_findings(run: Run, findings: Sequence[Finding]) -> None:
-    run.record.attention += [finding.text for finding in findings]
-    run.log(*(finding.text for finding in findings), level="WARNING")
-
-
-def keep_report(run: Run, report: Stored) -> None:
-    run.record.outputs["report"] = run.changes.copy(report, locate_run(run.workspace, run.record) / "report.html").path
 
 
 def write_out(run: Run, table: Table[Any]) -> None:

@@ -19,6 +19,7 @@ from ..forecasting.parallel import map_on_cores
 from ..schemas.settings import Settings
 from ..store.cache import list_files
 from ..store.files import Stored, write_record
+from ..store.findings import OpenFindings
 from ..store.journal import Changes
 from ..store.runs import RunRecord, TaskRecord, locate_run
 from ..store.tables import TableStore
@@ -39,6 +40,7 @@ class Run:
     workspace: Workspace
     settings: Settings
     configured: bool  # Whether there is a settings file.
+    overrides: tuple[str, ...]  # The settings that do not come from that file.
     as_of: datetime | None
     out: Path | None
     record: RunRecord
@@ -46,6 +48,7 @@ class Run:
     tables: TableStore
     changes: Changes  # They take effect only if the run completes.
     alerts: list[Alert] = field(default_factory=list)  # Likewise.
+    open_findings: list[OpenFindings] = field(default_factory=list)  # Likewise the last of these.
     producers: dict[str, State] = field(default_factory=dict)  # The task that gave each file, by its digest.
 
     @property

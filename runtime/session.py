@@ -9,7 +9,7 @@ from typing import Any
 from prefect.context import FlowRunContext
 from threadpoolctl import threadpool_limits
 
-from ..schemas.config import find_config, load_settings
+from ..schemas.config import find_config, list_overrides, load_settings
 from ..schemas.errors import DamagedWorkspaceError, InputError, UnclearInputError
 from ..schemas.times import parse_as_of
 from ..store.files import read_record
@@ -42,10 +42,11 @@ def open_run(
     workspace = create_workspace(settings.workspace)
     tables, changes = TableStore(workspace), Changes(workspace)
     with _take_lock(workspace), ExitStack() as stack:
-        earlier, as_of, out, fault = [], None, None, None
+        earlier, overridden, as_of, out, fault = [], (), None, None, None
         try:
             earlier = recover(workspace)
             settings = complete_settings(load_settings(path, given), options, workspace, bool(path))
+            overridden = list_overrides(given)
             as_of, out = parse_as_of(options.as_of), check_out(options, settings)
         except (InputError, DamagedWorkspaceError) as error:  # Such a run still gets its record and its alert.
             fault = error
@@ -53,7 +54,7 @@ def open_run(
         record = RunRecord(run_id=run_id, flow=flow, started=started, trial=not options.publish, as_of=options.as_of)
         secrets = [secret.get_secret_value() for secret in (*settings.alert_urls, settings.weather_api_key) if secret]
         logbook = Logbook(locate_run(workspace, record), secrets + list_secrets())
-        run = Run(workspace, settings, bool(path), as_of, out, record, logbook, tables, changes)
+        run = Run(workspace, settings, bool(path), overridden, as_of, out, record, logbook, tables, changes)
         run.save()
         stack.enter_context(logbook.listening())
         stack.enter_context(threadpool_limits(1))

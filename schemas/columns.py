@@ -41,7 +41,7 @@ class CountFlag(StrEnum):
     CLOSED = "closed"  # The file or the settings say that the system or station was shut.
     EXCLUDED = "excluded"  # The settings name the period.
     DEAD = "dead"  # Zeros from a failed feed or counter. Learnt from counts, so each fit finds it anew.
-    SUSPECT = "suspect"  # The champion does not recognise the shape of these days.
+    SUSPECT = "suspect"  # The check of new data holds it back.
 
 
 class ForecastFlag(StrEnum):
@@ -54,3 +54,4 @@ class ForecastFlag(StrEnum):
     DEAD_FEED = "dead_feed"
     SUSPECT_DATA = "suspect_data"
     STALE = "stale"
+    PARTIAL_DAY = "partial_day"

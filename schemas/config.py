@@ -50,6 +50,11 @@ def load_settings(config: Path | None, given: Mapping[str, Any], only: tuple[str
     return check_coordinates(Settings(**merged))
 
 
+def list_overrides(given: Mapping[str, Any]) -> tuple[str, ...]:
+    """The names of the settings that arguments and variables set."""
+    return tuple(sorted({*_read_variables(), *(name for name, value in given.items() if value is not None)}))
+
+
 def check_coordinates(settings: S) -> S:
     if (settings.latitude is None) != (settings.longitude is None):
         raise InputError("The settings `latitude` and `longitude` go together: give both, or neither.")

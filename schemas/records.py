@@ -5,8 +5,6 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from .columns import ForecastFlag
-
 
 class Record(BaseModel):
     """A change to a stored record's keys needs a migration in `store/formats.py`, or an alias."""
@@ -27,30 +25,12 @@ class Span:
         return self.end.replace(tzinfo=None) > other.end.replace(tzinfo=None)
 
 
-@dataclass(frozen=True)
-class DataCheck:
-    """The result of checking counts that the champion has not seen."""
-
-    sound: bool
-    reason: str
-    suspect_steps: tuple[datetime, ...] = ()  # If unsound: the hours or days whose counts must set no level.
-
-
 class StationMap(Record):
     """How the ids in the files become those of the history."""
 
-    reused: tuple[
-        tuple[str, datetime, str], ...
-    ] = ()  # An id, the local time up to which it meant another, and that one.
+    # An id, the local time up to which it meant another station, and that one's id.
+    reused: tuple[tuple[str, datetime, str], ...] = ()
     renamed: dict[str, str] = {}
-
-
-class Finding(Record):
-    """Something that needs a person."""
-
-    kind: str
-    text: str
-    flag: ForecastFlag | None = None  # Given to every row of the forecast.
 
 
 class Metrics(Record):
@@ -69,6 +49,23 @@ class Metrics(Record):
         return ", ".join(
             form.format(value) for name, form in forms.items() if (value := getattr(self, name)) is not None
         )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Changed settings beside the champion's."""
+
+    passed: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Case:
+    """What the gate is told of a new model. Each text is a clause."""
+
+    new_start: str | None = None  # Why there is no champion to beat.
+    objection: str | None = None  # To its data.
+    comparison: Comparison | None = None
 
 
 class Verdict(Record):

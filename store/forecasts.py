@@ -38,7 +38,6 @@ class LiveRecord(Record):
     lineage: int
     health: LiveHealth
     scores: Table[Any]
-    alarm_since: str | None = None  # The run that first raised the present alarm.
 
 
 def locate_entry(workspace: Workspace, name: str) -> Path:

@@ -10,9 +10,12 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ..schemas.errors import DamagedWorkspaceError, InputError
+from ..schemas.findings import Finding, describe_refusal
 from .files import read_record, write_record
+from .findings import OpenFindings
+from .forecasts import read_latest
 from .journal import Changes, hold_workspace
-from .models import ChampionPointer
+from .models import ChampionPointer, list_versions
 from .workspace import Workspace
 
 
@@ -22,8 +25,24 @@ def _record_retired_champion(workspace: Workspace, changes: Changes) -> None:
         changes.write(workspace.pointer, ChampionPointer(version=None))
 
 
+def _gather_findings(workspace: Workspace, changes: Changes) -> None:
+    """Format 2 kept what needs a person with the latest forecast, the live scores and the newest version."""
+    if live := read_record(path := workspace.forecasts / "live.json", _AnyRecord):
+        changes.write(path, _AnyRecord(**live.model_dump(exclude={"alarm_since"})))
+    latest, mend = read_latest(workspace), "The next `bikecast predict` looks again."
+    texts = enumerate(latest.forecast.attention if latest else ())
+    forecast = tuple(Finding(id=f"earlier-{at}", kind="earlier", seen=text, done="", mend=mend) for at, text in texts)
+    refused = [version for version in list_versions(workspace)[-1:] if not version.verdict.promoted]
+    training = tuple(describe_refusal(version.number, version.verdict.reason) for version in refused)
+    changes.write(workspace.findings, OpenFindings(by_topic={"forecast": forecast, "training": training}))
+
+
+class _AnyRecord(BaseModel, extra="allow"):
+    pass
+
+
 # The first turns format 1 into format 2, and so on. Each drafts the files that change, and they take effect together.
-MIGRATIONS: list[Callable[[Workspace, Changes], None]] = [_record_retired_champion]
+MIGRATIONS: list[Callable[[Workspace, Changes], None]] = [_record_retired_champion, _gather_findings]
 
 
 class FormatMarker(BaseModel):

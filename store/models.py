@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..schemas.errors import DamagedWorkspaceError, InputError
+from ..schemas.findings import Doubt
 from ..schemas.records import Metrics, Record, Span, Verdict
 from ..schemas.settings import Params, TrainingSettings
 from .files import Stored, Table, read_record, write_record
@@ -44,6 +45,7 @@ class Model:
     history: StoredHistory
     scores: Table[Scores]
     metrics: Metrics | None
+    holds: tuple[Doubt, ...] = ()  # The counts of its history that it has not learnt from.
 
 
 class Version(Record):
@@ -55,6 +57,7 @@ class Version(Record):
     inputs: dict[str, str]  # The digest of each file that was read.
     verdict: Verdict
     model: Model
+    overrides: tuple[str, ...] = ()  # The settings that did not come from the settings file.
 
 
 class ChampionPointer(Record):

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 
 from ..schemas import tables
-from ..schemas.records import DataCheck, Finding, LiveHealth, Metrics, Span, StationMap, StudySummary, Verdict
+from ..schemas.findings import Continuation, Export, Finding, Screening
+from ..schemas.records import LiveHealth, Metrics, Span, StationMap, StudySummary, Verdict
 from ..schemas.settings import InputSettings, Params
 from .files import Stored, Table
 from .models import Model, StoredHistory
@@ -14,6 +15,7 @@ from .models import Model, StoredHistory
 class FutureTables:
     """A future file's rows, and the history's weather with that file's laid over it."""
 
+    name: str
     rows: Table[tables.Request]
     weather: Table[tables.Weather]
     unreadable: Table[tables.Ledger]
@@ -27,6 +29,9 @@ class Ingested(StoredHistory):
     quarantine: Table[tables.Quarantine]
     inputs: dict[str, str]  # Each file's digest, by name.
     understood: InputSettings
+    exports: tuple[Export, ...] = ()
+    renumbering: str | None = None  # Why it cannot be used without a champion.
+    continuation: Continuation | None = None  # Once `merge` has laid it over the champion's.
     station_map: StationMap = field(default_factory=StationMap)
     kept_weather: Table[tables.Weather] | None = None  # The workspace's, until `weather` lays the rest over it.
     future: FutureTables | None = None
@@ -51,6 +56,15 @@ class Requested:
     origin: datetime
     end: datetime
     span: Span  # Of the history and the request together.
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Recognised:
+    """Either how a history continues the champion's, or why it is a new start."""
+
+    continuation: Continuation | None = None
+    new_start: str | None = None
 
 
 @dataclass(frozen=True)
@@ -82,8 +96,8 @@ class Fitted:
 
 @dataclass(frozen=True)
 class Screened:
-    target: Table[tables.Target]  # With the suspect counts flagged.
-    check: DataCheck
+    clean_counts: Table[tables.Counts]  # With the held ones flagged.
+    screening: Screening
 
 
 @dataclass(frozen=True)
@@ -125,7 +139,6 @@ class Forecasted:
     repaired: Repaired
     model: Model
     predicted: Predicted
-    findings: tuple[Finding, ...]
     live_scores: Table[tables.Scores] | None
 
 

@@ -9,7 +9,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from ..schemas.columns import ForecastFlag
 from ..schemas.errors import InputError
+from ..schemas.findings import Finding
 from ..schemas.records import Metrics, Record
 from ..schemas.settings import Params
 from .files import read_record
@@ -44,10 +46,29 @@ class RunRecord(BaseModel, extra="forbid"):
     version: int | None = None  # The model that was trained, or else the one that forecast.
     accuracy: float | None = None
     cv_accuracy: float | None = None
-    attention: list[str] = []
+    findings: list[Finding] = []
+    attention: list[str] = []  # Their sentences.
     error: str | None = None
     bad_input: bool = False
     suggested: list[str] | None = None  # Arguments that would settle the doubt which `error` describes.
+
+    def list_findings(self, findings: list[Finding]) -> None:
+        self.findings, self.attention = findings, [finding.text for finding in findings]
+
+    def name_outcome(self) -> tuple[str, str]:
+        """What a completed run amounts to: a word for its state in Prefect, and a sentence."""
+        if self.trial and self.flow in ("train", "predict", "run"):
+            return "Trial", "A trial: the champion and the published forecast stay as they were."
+        if self.promoted is False:
+            return "Refused", f"The new model was refused, and the champion stays: {self.verdict}."
+        if any(finding.flag == ForecastFlag.SUSPECT_DATA for finding in self.findings):
+            return "Held", "Some counts are held back, and the run went on with the rest."
+        ends = [task.state for task in self.tasks if task.name in ("gate", "publish")]
+        if ends and set(ends) == {"Cached"}:
+            return "Unchanged", f"Nothing has changed since the last run: version {self.version} stays the champion."
+        said = [f"Version {self.version} is the new champion."] * bool(self.promoted and ends[0] != "Cached")
+        said += ["The forecast is published."] * ("latest" in self.outputs)
+        return "Completed", " ".join(said) or "Done."
 
     def with_absolute_paths(self, workspace: Workspace) -> "RunRecord":
         outputs = {name: str(workspace.root / path) for name, path in self.outputs.items()}

@@ -7,7 +7,7 @@ from typing import Any
 from ..schemas.records import Span
 from ..schemas.times import LIVE_WINDOW, align
 from .files import Table
-from .forecasts import LiveRecord, Published, list_archive, locate_entry, read_live
+from .forecasts import LiveRecord, Published, list_archive, locate_entry
 from .journal import Changes
 from .results import Scored
 from .workspace import Workspace
@@ -28,10 +28,8 @@ def list_to_score(workspace: Workspace, lineage: int, history: Span) -> list[Iss
     return [Issued(entry.name, entry.tables["forecast"], entry.origin, entry.interval_scale) for entry in entries]
 
 
-def keep_live_scores(
-    workspace: Workspace, changes: Changes, new: Published, history: Span, scored: Scored
-) -> str | None:
-    """Keep each forecast's scores and the pooled ones. Gives the run that first raised the alarm, if there is one."""
+def keep_live_scores(workspace: Workspace, changes: Changes, new: Published, history: Span, scored: Scored) -> None:
+    """Keep each forecast's scores and the pooled ones."""
     for entry in _list_unsettled(workspace, new.lineage, history):
         folder, scores = locate_entry(workspace, entry.name), scored.by_forecast.get(entry.name)
         update: dict[str, object] = {"settled": align(entry.end, history.zone) <= align(history.end, history.zone)}
@@ -39,14 +37,10 @@ def keep_live_scores(
             update["scores"] = changes.copy(scores, folder / "scores.parquet")
         if (updated := entry.model_copy(update=update)) != entry:
             changes.write(folder / "forecast.json", updated)
-    if not scored.live_scores:
-        return None
-    before = read_live(workspace, new.lineage)
-    since = ((before and before.alarm_since) or new.run_id) if scored.health.alarm else None
-    pooled = changes.copy(scored.live_scores, workspace.forecasts / "live_scores.parquet")
-    live = LiveRecord(lineage=new.lineage, health=scored.health, scores=pooled, alarm_since=since)
-    changes.write(workspace.forecasts / "live.json", live)
-    return since
+    if scored.live_scores:
+        pooled = changes.copy(scored.live_scores, workspace.forecasts / "live_scores.parquet")
+        live = LiveRecord(lineage=new.lineage, health=scored.health, scores=pooled)
+        changes.write(workspace.forecasts / "live.json", live)
 
 
 def _list_unsettled(workspace: Workspace, lineage: int, history: Span) -> list[Published]:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 class Workspace:
     def __init__(self, root: Path) -> None:
         self.root, self.marker = root, root / "workspace.json"
+        self.findings = root / "findings.json"
         self.tables, self.stages = root / "tables", root / "stages"  # The cache.
         self.models, self.forecasts, self.runs = root / "models", root / "forecasts", root / "runs"
         self.pointer, self.recent = self.models / "champion.json", self.models / "recent.json"

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..runtime.inputs import reading_files
 from ..runtime.stage import TaskContext, current_task, stage
+from ..schemas.errors import InputError
 from ..schemas.settings import InputSettings
 from ..schemas.sheets import SHEET_SCHEMAS
 from ..schemas.tables import Counts, Ledger, Quarantine, Stations, Weather
@@ -49,8 +50,16 @@ def ingest(files: tuple[Path, ...], stations: Path | None, settings: InputSettin
         quarantine=task.tables.write("quarantine", history.quarantine, Quarantine),
         inputs={path.name: digest for path, digest in digests.items()},
         understood=history.understood,
+        exports=history.exports,
+        renumbering=history.renumbering,
         station_map=history.station_map,
     )
+
+
+def refuse_renumbering(history: Ingested) -> None:
+    """For a history that has no champion to be checked against."""
+    if history.renumbering:
+        raise InputError(history.renumbering)
 
 
 def _read_each_file_once(

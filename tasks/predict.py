@@ -1,6 +1,6 @@
 from ..forecasting.outputs import make_forecast, select_weather_used
 from ..runtime.stage import current_task, stage
-from ..schemas.records import Finding
+from ..schemas.findings import Finding
 from ..schemas.tables import Features, Forecast, Request, Stations, Submission, Target, Weather
 from ..store.estimators import load_estimator
 from ..store.files import Stored, Table
@@ -16,13 +16,14 @@ def predict(
     stations: Table[Stations],
     findings: tuple[Finding, ...],
     interval_scale: float,
+    shut: tuple[str, ...],
 ) -> Predicted:
     """Take the level from the newest counts, and forecast each row of the request."""
     task = current_task()
     tables, inputs = task.tables, task.tables.read(features)
     estimator, counts = load_estimator(tables.workspace.locate(model)), tables.read(target)
     wanted, names = tables.read(request), tables.read(stations)
-    outlook = make_forecast(estimator, inputs, counts, wanted, names, findings, interval_scale)
+    outlook = make_forecast(estimator, inputs, counts, wanted, names, findings, interval_scale, shut)
     rows = outlook.rows
     task.log(f"{len(rows):,} rows, with {rows['count'].sum():,.0f} rides expected")
     if interval_scale != 1:

@@ -1,17 +1,14 @@
 from datetime import UTC, datetime
 
-from ..runtime.alerts import Alert
 from ..runtime.run import Run, current_run
 from ..runtime.stage import current_task, stage
-from ..schemas.records import Finding
+from ..schemas.findings import Finding
 from ..store.exports import export_table
 from ..store.files import Stored, digest_file, digest_text, read_record
 from ..store.forecasts import LatestRecord, Published, is_superseded, locate_entry, read_latest
 from ..store.models import Version
 from ..store.results import Ingested, Predicted, Requested, Scored
 from ..store.scoring import keep_live_scores
-
-ALERT_SUBJECTS = {"stale": "the data is stale", "live_error": "the live error is far above the expected one"}
 
 
 @stage("publish", cached=False)
@@ -23,7 +20,7 @@ def publish(
     scored: Scored,
     findings: tuple[Finding, ...],
 ) -> None:
-    """Archive the forecast and the scores of earlier ones, make it the latest, and raise the findings' alerts."""
+    """Archive the forecast and the scores of earlier ones, and make it the latest."""
     run = current_run()
     tables = {name: table for name, table in vars(predicted).items() if table and name != "submission"}
     content = digest_text(f"{champion.lineage} {[table.digest for table in tables.values()]}")
@@ -41,11 +38,7 @@ def publish(
         attention=tuple(finding.text for finding in findings),
         tables=tables,
     )
-    alarm_since = keep_live_scores(run.workspace, run.changes, entry, history, scored)
-    events = {"stale": f"{champion.lineage} {history.end}", "live_error": alarm_since or ""}  # Each alerts once.
-    for finding in (finding for finding in findings if finding.kind in ALERT_SUBJECTS):
-        subject = f"bikecast: {ALERT_SUBJECTS[finding.kind]}"
-        run.alerts.append(Alert(kind=finding.kind, event=events[finding.kind], subject=subject, body=finding.text))
+    keep_live_scores(run.workspace, run.changes, entry, history, scored)
     _archive(run, entry)
 
 

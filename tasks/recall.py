@@ -3,6 +3,7 @@ from functools import partial
 
 from ..forecasting.models.recipes import build_estimator
 from ..forecasting.preparation import prepare_tables
+from ..forecasting.screening.holds import flag_held
 from ..runtime.stage import current_task, stage
 from ..schemas.settings import InputSettings
 from ..schemas.tables import Ledger, Quarantine, empty
@@ -31,6 +32,13 @@ def recall_model(model: Model, refit_reason: str | None) -> Model:
     task, history = current_task(), model.history
     task.warn(f"{refit_reason}, so it is refitted from what its version kept")
     counts, weather = task.tables.read(history.counts), task.tables.read(history.weather)
-    features, target = prepare_tables(counts, weather, empty(Ledger), history.span, model.settings)
+    features, target = prepare_tables(
+        counts,
+        weather,
+        empty(Ledger),
+        history.span,
+        model.settings,
+        screen=lambda clean, _: flag_held(clean, model.holds),
+    )
     estimator = build_estimator(model.settings.recipe, model.params).fit(features, target)
     return replace(model, file=task.tables.put("model.zip", partial(save_estimator, estimator)))

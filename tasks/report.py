@@ -1,12 +1,18 @@
+from html import escape
+
 from ..reporting import content
-from ..runtime.run import current_run
+from ..runtime.run import Run
 from ..runtime.stage import current_task, stage
+from ..schemas.findings import Finding
 from ..store.files import Stored
 from ..store.results import Forecasted, Trained
+from ..store.runs import locate_run
 
 
 @stage("report")
-def report(flow: str, trained: Trained | None, forecasted: Forecasted | None) -> Stored:
+def report(
+    flow: str, trial: bool, trained: Trained | None, forecasted: Forecasted | None, findings: tuple[Finding, ...]
+) -> Stored:
     """Draw the run's report: one HTML file that works offline. It leads with the model that made the forecast."""
     from ..reporting.pages import render_forecast  # Matplotlib is slow to import, and a cached run needs none.
 
@@ -24,13 +30,12 @@ def report(flow: str, trained: Trained | None, forecasted: Forecasted | None) ->
         backtest, scores, trials = map(read, (validated.backtest, validated.scores, trained.tuned.trials))
         validation = content.Validation(backtest, scores, trials, importance and read(importance))
     if isinstance(shown, Forecasted):
-        model, findings = shown.model, shown.findings
-        recipe, params, metrics = model.settings.recipe, model.params, model.metrics
+        recipe, params, metrics = shown.model.settings.recipe, shown.model.params, shown.model.metrics
     else:
-        recipe, params, metrics, findings = shown.recipe, shown.tuned.params, shown.validated.metrics, history.findings
+        recipe, params, metrics = shown.recipe, shown.tuned.params, shown.validated.metrics
     inputs = content.ForecastReport(
         flow=flow,
-        run_id=current_run().record.run_id[:8],
+        trial=trial,
         recipe=recipe,
         params=params,
         counts=read(shown.repaired.clean_counts),
@@ -47,3 +52,12 @@ def report(flow: str, trained: Trained | None, forecasted: Forecasted | None) ->
     page = render_forecast(inputs)
     task.log(f"the report has {len(page) // 1000:,} kB")
     return task.tables.put("report.html", lambda path: path.write_text(page, "utf-8"))
+
+
+def keep_report(run: Run, report: Stored) -> None:
+    """A report may be that of an earlier run, so the line that names this run and its outcome is added to its copy."""
+    path, line = locate_run(run.workspace, run.record) / "report.html", run.record.name_outcome()[1]
+    page = run.workspace.locate(report).read_text("utf-8")
+    page = page.replace(content.OUTCOME_MARK, escape(f"Run {run.record.run_id[:8]}. {line}"), 1)
+    run.changes.draft(path).write_text(page, "utf-8")
+    run.record.outputs["report"] = run.workspace.relate(path)

@@ -1,6 +1,7 @@
 from datetime import datetime
 
-from ..forecasting.requests import build_request, extend_span
+from ..forecasting.monitoring.findings import describe_past_future
+from ..forecasting.requests import build_request, extend_span, is_over
 from ..runtime.stage import current_task, stage
 from ..schemas.settings import PeriodSettings
 from ..schemas.tables import Request
@@ -14,8 +15,12 @@ def request(
 ) -> Requested:
     """List the rows to forecast: the future file's, or the horizon's."""
     task = current_task()
-    future, stations = history.future and task.tables.read(history.future.rows), task.tables.read(history.stations)
+    read = task.tables.read
+    future, stations = history.future and read(history.future.rows), read(history.stations)
+    findings = ()
+    if history.future and future is not None and not future_only and is_over(future, read(history.counts), origin):
+        future, findings = None, (describe_past_future(history.future.name),)
     rows = build_request(history, stations, future, origin, horizon, periods, future_only)
     span, own = extend_span(history, rows), measure_span(rows["datetime"], history.daily)
     task.log(f"{len(rows):,} rows to forecast, from {own.start:%Y-%m-%d %H:%M} up to {own.end:%Y-%m-%d %H:%M}")
-    return Requested(task.tables.write("request", rows, Request), origin or history.end, own.end, span)
+    return Requested(task.tables.write("request", rows, Request), origin or history.end, own.end, span, findings)

@@ -3,6 +3,7 @@ import pandas as pd
 from ..forecasting.evaluation.metrics import score_table
 from ..forecasting.monitoring.live import assess, score_published
 from ..runtime.stage import current_task, stage
+from ..schemas.settings import Period
 from ..schemas.tables import Scores, Target
 from ..store.files import Table
 from ..store.results import Scored
@@ -10,7 +11,9 @@ from ..store.scoring import Issued
 
 
 @stage("score", outputs=("live_scores",))
-def score(forecasts: list[Issued], target: Table[Target], expected: Table[Scores]) -> Scored:
+def score(
+    forecasts: list[Issued], target: Table[Target], expected: Table[Scores], explained: tuple[Period, ...]
+) -> Scored:
     """Score published forecasts against the counts that have come in since."""
     task = current_task()
     tables = task.tables
@@ -25,6 +28,6 @@ def score(forecasts: list[Issued], target: Table[Target], expected: Table[Scores
     if recent is None:
         task.log("no recent forecast has its true counts yet")
         return Scored(by_forecast=by_forecast)
-    health = assess(recent, tables.read(expected))
+    health = assess(recent, tables.read(expected), explained)
     task.log(f"{len(by_forecast)} published forecasts scored; {health.describe()}")
     return Scored(health, tables.write("live_scores", score_table({"live": recent}), Scores), by_forecast)

@@ -1,20 +1,27 @@
-from ..forecasting.monitoring.new_data import check_new_counts, flag_suspect
+from ..forecasting.screening.screen import screen_counts
 from ..runtime.stage import current_task, stage
-from ..schemas.records import DataCheck
-from ..schemas.tables import Features, Target
-from ..store.estimators import load_estimator
+from ..schemas.findings import Continuation, Export, ScreenMemory
+from ..schemas.tables import Counts, Features
 from ..store.files import Table
-from ..store.models import Model
 from ..store.results import Screened
 
 
-@stage("screen")
-def screen(champion: Model, features: Table[Features], target: Table[Target]) -> Screened:
-    """Check the counts that the champion never saw, and flag those that fail."""
+@stage("screen", outputs=("clean_counts",))
+def screen(
+    counts: Table[Counts],
+    features: Table[Features],
+    exports: tuple[Export, ...],
+    memory: ScreenMemory,
+    continuation: Continuation | None,
+    force: bool,
+) -> Screened:
+    """Check the counts that the champion never saw, and flag those that are held back."""
     task = current_task()
-    estimator, counts = load_estimator(task.tables.workspace.locate(champion.file)), task.tables.read(target)
-    check = check_new_counts(estimator, task.tables.read(champion.history.counts), task.tables.read(features), counts)
-    task.log(check.reason, level="INFO" if check.sound else "WARNING")
-    if not check.sound:
-        target = task.tables.write("target", flag_suspect(counts, check), Target)
-    return Screened(target, DataCheck(check.sound, check.reason))
+    given = task.tables.read(counts)
+    flagged, screening = screen_counts(given, task.tables.read(features), exports, memory, continuation, force)
+    for doubt in screening.memory.accepted:
+        task.log(*[f"{doubt.id} is released: a later export bears it out, or --force"] * (doubt not in memory.accepted))
+    for doubt in screening.memory.doubts:
+        task.log(f"{doubt.id} is {'held' if doubt.held else 'noted'}{'' if doubt.open else ', and needs nobody now'}")
+    task.log(*[] if screening.memory.doubts else ["the new counts continue the history"])
+    return Screened(task.tables.rewrite("clean_counts", flagged, given, counts), screening)

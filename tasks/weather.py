@@ -49,7 +49,7 @@ def add_weather(
             tables.read(history.stations),
             kept=history.kept_weather and tables.read(history.kept_weather),
             files=list(digests),
-            fetched=fetched and fetched.weather,
+            fetched=fetched,
             future=pick_only_file(futures, "--future") if future else None,
         )
     past, ahead = gathered.history, gathered.with_future
@@ -72,7 +72,7 @@ def add_weather(
         tables.write("weather", ahead.weather, Weather),
     )
     unreadable = tables.rewrite("unreadable", ahead.ledger, past.ledger, history.unreadable)
-    return replace(history, future=FutureTables(rows, weather, unreadable))
+    return replace(history, future=FutureTables(next(iter(futures)).name, rows, weather, unreadable))
 
 
 def _fetch(history: Span, settings: ServiceSettings, until: datetime) -> openmeteo.Fetched:

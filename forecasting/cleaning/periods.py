@@ -20,8 +20,8 @@ def flag_periods(counts: pd.DataFrame, periods: PeriodSettings) -> pd.DataFrame:
     if not (periods.exclude or periods.closures):
         return counts
     flag = counts["flag"].cat.set_categories([flag.value for flag in CountFlag])
-    touched = _match_rows(counts, periods.exclude + periods.closures, whole=False)
-    closed = _match_rows(counts, periods.closures, whole=True) | (flag == CountFlag.CLOSED)
+    touched = match_rows(counts, periods.exclude + periods.closures, whole=False)
+    closed = match_rows(counts, periods.closures, whole=True) | (flag == CountFlag.CLOSED)
     return counts.assign(flag=flag.mask(touched, CountFlag.EXCLUDED.value).mask(closed, CountFlag.CLOSED.value))
 
 
@@ -29,7 +29,7 @@ def close_periods(request: pd.DataFrame, periods: PeriodSettings) -> pd.DataFram
     """A Request in which each step that lies wholly in a closure is closed."""
     if not periods.closures:
         return request
-    return request.assign(closed=request["closed"] | _match_rows(request, periods.closures, whole=True))
+    return request.assign(closed=request["closed"] | match_rows(request, periods.closures, whole=True))
 
 
 def close_usual_hours(request: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
@@ -48,10 +48,10 @@ def mark_reopened(request: pd.DataFrame, periods: PeriodSettings, counts_end: pd
     recent = counts_end.tz_localize(None) - CLOSED_AFTER_DAYS * DAY
     ended = [closure for closure in periods.closures if closure.end > recent]
     after = [closure.model_copy(update={"start": closure.end, "end": datetime.max}) for closure in ended]
-    return request.assign(reopened=_match_rows(request, after, whole=True)) if after else request
+    return request.assign(reopened=match_rows(request, after, whole=True)) if after else request
 
 
-def _match_rows(table: pd.DataFrame, periods: Sequence[Period], whole: bool) -> np.ndarray:
+def match_rows(table: pd.DataFrame, periods: Sequence[Period], whole: bool) -> np.ndarray:
     """Which rows lie in a period, wholly or at all. One system is concerned only by periods that name no station."""
     codes, times = pd.factorize(table["datetime"])
     start = wall_clock(pd.Series(times))

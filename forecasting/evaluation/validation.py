@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ...schemas.columns import CountFlag
 from ...schemas.records import Metrics
 from ...schemas.settings import BacktestSettings, ModelSettings, Params
 from ..models.baseline import LastWeek
@@ -39,6 +40,8 @@ def validate(
     splits = list_backtest_splits(model, backtest, target) if backtest else validation_splits(model, target)
     rows = replay(build_estimator(model.recipe, params), features, target, splits, mapper)
     baseline = replay(LastWeek(), features, target, splits)
+    if not backtest:
+        rows, baseline = (drop_held(each, target) for each in (rows, baseline))
     scores = score_table({model.recipe: rows, BASELINE: baseline})
     if rows.empty:
         note = "the history is too short to hold any out: the error is not known"
@@ -72,3 +75,12 @@ def measure_validation(recipe: str, backtest: pd.DataFrame) -> Metrics:
         return pooled
     by_fold = pd.Series([measure(fold).rmsle for _, fold in backtest.groupby("origin")])
     return pooled.model_copy(update={"rmsle": float(by_fold.mean())})
+
+
+def drop_held(backtest: pd.DataFrame, target: pd.DataFrame) -> pd.DataFrame:
+    """Counts that are held back say nothing of the error to expect."""
+    held = target[target["flag"] == CountFlag.SUSPECT].filter(["datetime", "station"])
+    if held.empty or backtest.empty:
+        return backtest
+    found = backtest[list(held)].merge(held.assign(held=True), how="left")["held"]
+    return backtest[found.isna().to_numpy()].reset_index(drop=True)

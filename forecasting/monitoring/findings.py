@@ -1,25 +1,73 @@
-"""What needs a person after a forecast, and the flag that it gives to the forecast's rows."""
+"""The findings of a training and of a forecast: what was seen, what was done, and the mend."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from ...schemas.columns import ForecastFlag
-from ...schemas.records import DataCheck, Finding, Span
+from ...schemas.findings import Doubt, Finding, describe_staleness
+from ...schemas.records import Span
 from ...schemas.times import DAY, align
+
+HELD = "These counts are held back: no model learns from them, and the forecast is made from the rest."
+MENDS = {  # By the kind of doubt.
+    "stuck": "Mend the counter and the export, or list these hours under `exclude`.",
+    "impossible": "Mend the export, or list these hours under `exclude`.",
+    "vanished": "Export it again with all stations, or list them under `closures`.",
+    "appeared": "Take out what belongs to another system.",
+    "renumbered": "Give the old ids in the column `replaces` of `stations`.",
+    "dead_feed": "Mend the feed, or list these days under `closures`.",
+    "clock": "Export it again in the system's time zone.",
+    "shape": "Export it again, or list these days under `exclude`.",
+    "level": "Look for rows that are in it twice, a filter that was left on, or a copy that broke off.",
+    "cut_off": "Copy it again.",
+    "disagreement": "Take the wrong file away.",
+    "shrunk": "Restore the whole history, or train without an earlier --as-of.",
+}
+NOT_HELD = {
+    "dead_feed": "No model learns from these zeros, and the forecast takes the system for open.",
+    "level": "The step is small enough to be real, so the forecast follows it.",
+    "disagreement": "The first is used, as it ends later.",
+    "shrunk": "The champion stays, and forecasts from the counts that it has.",
+}
+
+
+def describe_doubts(doubts: Sequence[Doubt]) -> tuple[Finding, ...]:
+    return tuple(_describe_doubt(doubt) for doubt in doubts if doubt.open)
 
 
 def list_findings(
-    history: Span, origin: datetime, expected_delay_days: float, check: DataCheck | None, alarm: str | None
+    history: Span, origin: datetime, expected_delay_days: float, alarm: str | None
 ) -> tuple[Finding, ...]:
-    """A finding each for an `alarm` on live errors, a failed `check` of new counts, and counts that are too old."""
-    findings = [Finding(kind="live_error", text=alarm)] if alarm else []
-    if check and not check.sound:
-        text = f"The forecast does not follow the newest counts: {check.reason}."
-        findings.append(Finding(kind="suspect_data", text=text, flag=ForecastFlag.SUSPECT_DATA))
+    """A finding each for an `alarm` on live errors, and for counts that are too old."""
+    findings = []
+    if alarm:
+        mend = "Name a strike or a closure in the settings, or go back to an earlier model with `bikecast rollback`."
+        done = "The forecast follows the newest counts."
+        findings.append(Finding(id="live_error", kind="live_error", seen=alarm, done=done, mend=mend))
     delay_days = (align(origin, history.zone) - align(history.end, history.zone)) / DAY
     if delay_days > expected_delay_days:
-        text = (
-            f"The data is stale: the counts end at {history.end:%Y-%m-%d %H:%M}, {delay_days:,.0f} days before "
-            f"the forecast starts, and `expected_delay_days` is {expected_delay_days:g}."
-        )
-        findings.append(Finding(kind="stale", text=text, flag=ForecastFlag.STALE))
+        findings.append(describe_staleness(history.end, delay_days, expected_delay_days))
     return tuple(findings)
+
+
+def describe_past_future(name: str) -> Finding:
+    return Finding(
+        id="past_future",
+        kind="past_future",
+        seen=f"The hours of the future file {name} are over, or have their counts already.",
+        done="The coming hours are forecast instead, on typical weather.",
+        mend="Give a file with the coming weather.",
+    )
+
+
+def _describe_doubt(doubt: Doubt) -> Finding:
+    everywhere = not all(period.stations for period in doubt.periods)
+    return Finding(
+        id=doubt.id,
+        kind=doubt.kind,
+        seen=doubt.seen,
+        done=HELD if doubt.held else NOT_HELD[doubt.kind],
+        mend=f"{MENDS[doubt.kind]} If it is right as it is, run `bikecast accept {doubt.id}`.",
+        flag=ForecastFlag.SUSPECT_DATA if doubt.held else None,
+        stations=() if everywhere else tuple(sorted({name for period in doubt.periods for name in period.stations})),
+    )

@@ -1,21 +1,25 @@
 """Which settings a new model gets, and whether it replaces the champion.
 
-Two models' validation scores come from different weeks, so they differ mostly by those weeks' weather. The gate never
-refuses on them: on sound data and with settings that are no worse, the model that has seen more is the better one.
+Two models' validation scores come from different weeks, so they differ mostly by those weeks' weather, and refuse
+nothing. What the user has changed is replayed beside the champion's settings, on the same folds.
 """
 
 from dataclasses import dataclass
 
 import pandas as pd
 
+from ...schemas.columns import CountFlag
 from ...schemas.errors import InputError
-from ...schemas.records import DataCheck, Metrics, Verdict
+from ...schemas.records import Case, Comparison, Verdict
 from ...schemas.settings import ModelSettings, Params
+from ..evaluation.folds import past_splits
 from ..evaluation.metrics import measure
 from ..evaluation.replay import replay
-from ..evaluation.validation import BASELINE, validation_splits
+from ..evaluation.validation import BASELINE, VALIDATION_FOLDS, validation_splits
 from ..models.recipes import RECIPES, build_estimator
 from ..parallel import Mapper, map_in_turn
+
+MAX_ERROR_RATIO = 1.15  # To the champion's. Four weeks cannot tell models apart that differ by less.
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,13 @@ class ParamsChoice:
 
 
 @dataclass(frozen=True)
-class ChampionSummary:
-    """What the gate needs to know of the champion."""
+class Contender:
+    """A recipe with its settings, and the tables that these settings give."""
 
-    version: int
     recipe: str
-    metrics: Metrics | None
+    params: Params
+    features: pd.DataFrame
+    target: pd.DataFrame
 
 
 def choose_params(
@@ -72,39 +77,41 @@ def choose_params(
     return ParamsChoice(champion, note)
 
 
-def decide_promotion(
-    *, recipe: str, scores: pd.DataFrame, champion: ChampionSummary | None, check: DataCheck | None, force: bool
-) -> Verdict:
+def compare_settings(new: Contender, champion: Contender, horizon: int, mapper: Mapper = map_in_turn) -> Comparison:
+    """Replay both on the latest weeks, each from its past alone, and score the counts that the new one trusts."""
+    change = f"the recipe changes from {champion.recipe} to {new.recipe}"
+    change = change if new.recipe != champion.recipe else "the settings change"
+    splits, keys = past_splits(new.target, VALIDATION_FOLDS, horizon), list(new.target.filter(["datetime", "station"]))
+    rows = new.target.loc[new.target["flag"] == CountFlag.NONE, [*keys, "count"]]
+    try:
+        for name, each in {"new": new, "old": champion}.items():
+            backtest = replay(build_estimator(each.recipe, each.params), each.features, each.target, splits, mapper)
+            rows = rows.merge(backtest[[*keys, "p50"]].rename(columns={"p50": name})) if len(backtest) else rows[:0]
+    except InputError as error:
+        return Comparison(False, f"{change}, and the two cannot be compared ({str(error).rstrip('.')})")
+    if rows.empty:
+        return Comparison(False, f"{change}, and the history is too short to compare the two")
+    ours, theirs = ((rows[name] - rows["count"]).abs().mean() for name in ("new", "old"))
+    evidence = f"with MAE {ours:.4g} against the champion's {theirs:.4g} on the same {len(splits)} folds"
+    return Comparison(bool(ours <= MAX_ERROR_RATIO * theirs), f"{change}, {evidence}")
+
+
+def decide_promotion(recipe: str, scores: pd.DataFrame, case: Case, force: bool) -> Verdict:
     """Whether the new model is promoted. `scores` has its validation and the baseline's, or no rows."""
     errors = scores[scores["by"] == "all"].set_index("model")["mae"]
     mae, baseline = errors.get(recipe), errors.get(BASELINE)
-    warnings = []
+    warnings = ()
     if mae is None:
-        warnings.append("the history is too short to validate the model, so its error is not known")
+        warnings = ("the history is too short to validate the model, so its error is not known",)
     elif baseline is not None and baseline < mae:
-        warnings.append(f'"same hour last week" beats the model: MAE {baseline:.4g} against {mae:.4g}')
-    if champion is None:
-        return Verdict(promoted=True, reason="it is the first model", warnings=tuple(warnings))
-    damage = f"the tables of version {champion.version} are damaged, so the new counts cannot be checked"
-    if force and not (check and check.sound):
-        overruled = check.reason if check else damage
-        return Verdict(promoted=True, reason="--force overrules the gate", warnings=(overruled, *warnings))
-    if check is None:
-        return Verdict(promoted=False, reason=f"{damage}. Use `bikecast rollback`, or train with --force")
-    if not check.sound:
-        reason = (
-            f"{check.reason}. Version {champion.version} stays the champion. Mend the export or list these days "
-            "under `exclude`; if the counts are right, train with --force"
-        )
-        return Verdict(promoted=False, reason=reason, warnings=tuple(warnings))
-    reason = check.reason
-    if recipe != champion.recipe:
-        reason = f"the recipe changes from {champion.recipe} to {recipe}{_compare(mae, champion)}; {reason}"
-    return Verdict(promoted=True, reason=reason, warnings=tuple(warnings))
-
-
-def _compare(mae: float | None, champion: ChampionSummary) -> str:
-    if mae is None or champion.metrics is None:
-        return ""
-    theirs = f"{champion.metrics.mae:.4g} for version {champion.version}"
-    return f", with MAE {mae:.4g} against {theirs}, each on its own folds"
+        warnings = (f'"same hour last week" beats the model: MAE {baseline:.4g} against {mae:.4g}',)
+    comparison = case.comparison
+    if case.new_start:
+        return Verdict(promoted=True, reason=case.new_start, warnings=warnings)
+    objection = case.objection or (comparison.text if comparison and not comparison.passed else None)
+    if objection and force:
+        return Verdict(promoted=True, reason="--force overrules the gate", warnings=(objection, *warnings))
+    reason = objection or (
+        comparison.text if comparison else "what it has learnt from has passed the check of new data"
+    )
+    return Verdict(promoted=not objection, reason=reason, warnings=warnings)

@@ -4,13 +4,14 @@ All tables are Counts or Target, sorted by time.
 """
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
 
 from ...schemas.columns import CountFlag
-from ...schemas.errors import InputError
-from ...schemas.times import DAY, convert_times, end_of, is_daily, midnight
+from ...schemas.findings import Continuation
+from ...schemas.times import DAY, convert_times, end_of, is_daily, midnight, wall_clock
 from ..evaluation.folds import cut_before
 from ..grid import HOURS_A_DAY, Grid, find_cells, find_stations
 
@@ -21,6 +22,10 @@ MIN_COMPARED_COUNTS = 6  # Fewer may be just the edge of an export, which the ne
 MAX_GAP_DAYS = 35  # A monthly export may have been skipped.
 LEVEL_DAYS = 14  # On each side of the gap: long enough to outlast a spell of rain.
 MAX_LEVEL_RATIO = 5  # A month of spring can triple demand, and a single wet day can cost two thirds of it.
+MAX_LOST_SHARE = 0.1  # Of the rides that both histories should have.
+MAX_GROWN_SHARE = 0.01  # Of the counts. A part of the same rides is nowhere more, and another city is somewhere.
+MAX_LOST_END = DAY  # An export may leave out a day that was not over.
+MAX_LOST_START_SHARE, ENOUGH_HISTORY = 0.5, 365 * DAY  # Old exports may be cleared away, up to either.
 UNSETTLED = [CountFlag.PARTIAL.value, CountFlag.DEAD.value, CountFlag.SUSPECT.value]  # A later export may mend these.
 
 
@@ -32,55 +37,50 @@ class _Overlap:
     compared: np.ndarray
     differing: np.ndarray
     shared: bool  # Whether any step and station is in both, even as two zeros.
+    rewritten: np.ndarray  # Whether the day's counts mostly differ, or its total by much.
+    lost: float  # The share of the known rides that are missing, if hardly any count has grown; else 0.
 
 
-def find_mismatch(known: pd.DataFrame, new: pd.DataFrame, *, may_continue: bool = False) -> str | None:
-    """Why `new` is not the history that `known` is a part of, as a clause; None if it is.
+@dataclass(frozen=True)
+class Mismatch:
+    reason: str  # A clause.
+    unrelated: bool = True  # Whether the two share nothing. If they do, one of them is a spoilt copy or another city.
+
+
+def match_history(known: pd.DataFrame, new: pd.DataFrame, *, may_continue: bool = False) -> Continuation | Mismatch:
+    """How `new` carries on the history that `known` is a part of, or why it is another history.
 
     With `may_continue`, counts that share no step but start soon after `known`, at a like level, belong to it too.
     """
-    if known.empty or new.empty:
-        return "it has no count in common with the champion's history"
-    if ("station" in known) != ("station" in new):
-        ours, theirs = ("stations", "one system") if "station" in known else ("one system", "stations")
-        return f"it counts {theirs}, and the champion's history counts {ours}"
-    daily = is_daily(known["datetime"])
-    if not fits_step(new["datetime"], daily):
-        return f"it is {'hourly' if daily else 'daily'}, and the champion's history is {'daily' if daily else 'hourly'}"
-    stations = _pick_common_stations(known, new)
+    if reason := _find_other_kind(known, new):
+        return Mismatch(reason)
+    daily, stations = is_daily(known["datetime"]), _pick_common_stations(known, new)
     if not stations:
-        return "it has no station in common with the champion's history"
+        return Mismatch("it has no station in common with the champion's history")
     overlap = _compare(known, new, stations, daily)
     compared, differing = overlap.compared.sum(), overlap.differing.sum()
     if may_continue and compared < MIN_COMPARED_COUNTS and new["datetime"].iloc[-1].date() >= _last_day(known).date():
-        return _find_discontinuity(known, new, stations, daily)
-    if not overlap.shared:
+        if reason := _find_discontinuity(known, new, stations, daily):
+            return Mismatch(reason)
+    elif not overlap.shared:
         spans = f"it covers {_describe_span(new)}, and the champion's {_describe_span(known)}"
-        return f"it has no {'day' if daily else 'hour'} in common with the champion's history: {spans}"
-    if differing > MAX_DIFFERING_SHARE * compared:
-        return f"{differing / compared:.0%} of the counts that it shares with the champion's history are different"
-    return None
+        return Mismatch(f"it has no {'day' if daily else 'hour'} in common with the champion's history: {spans}")
+    elif differing > MAX_DIFFERING_SHARE * compared and not overlap.lost:
+        share = f"{differing / compared:.0%} of the counts that it shares with the champion's history"
+        return Mismatch(f"{share} are different", unrelated=False)
+
+    known_end = _read_clock(convert_times(pd.Series([end_of(known["datetime"], daily)]), new["datetime"].dt.tz).iloc[0])
+    rewritten = [pd.Timestamp(int(day), unit="D").to_pydatetime() for day in overlap.days[overlap.rewritten][:1]]
+    first, start = (_read_clock(table["datetime"].iloc[0]) for table in (known, new))
+    whole = not may_continue or start - first <= MAX_LOST_START_SHARE * (known_end - first)
+    loss = _find_loss(known, new, overlap.lost, whole)
+    return Continuation(known_end, min([known_end, *rewritten]), loss, whole)
 
 
-def find_unseen_start(known: pd.DataFrame, new: pd.DataFrame) -> pd.Timestamp:
-    """From when a model that learnt `known` has not seen the counts of `new`, which matches it, in the zone of `new`.
-
-    That is the end of `known`, or the first day whose counts were mostly rewritten since.
-    """
-    zone, daily = new["datetime"].dt.tz, is_daily(known["datetime"])
-    overlap = _compare(known, new, _pick_common_stations(known, new), daily)
-    rewritten = overlap.days[overlap.differing > MAX_DIFFERING_SHARE * overlap.compared]
-    start = pd.Timestamp(int(rewritten[0]), unit="D") if len(rewritten) else end_of(known["datetime"])
-    return convert_times(pd.Series([start]), zone).iloc[0]
-
-
-def merge_counts(known: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """The champion's counts with newer ones laid over them, unless those are another system's."""
-    if reason := find_mismatch(known, new, may_continue=True):
-        raise InputError(
-            f"This is not the history that the champion learnt from: {reason}.\n"
-            "Give another system its own folder with --workspace, or start afresh here with `bikecast train --force`."
-        )
+def merge_counts(known: pd.DataFrame, new: pd.DataFrame, loss: str | None) -> pd.DataFrame:
+    """The champion's counts with newer ones laid over them. Those of a history that has shrunk replace none."""
+    if loss:
+        new = new[wall_clock(new["datetime"]) > _read_clock(known["datetime"].iloc[-1])]
     return extend_counts(known, new)
 
 
@@ -108,6 +108,39 @@ def fits_step(times: pd.Series, daily: bool) -> bool:
     if first == times.iloc[-1] and (times == first).all():
         return not daily or first == midnight(first)
     return is_daily(times) == daily
+
+
+def _find_other_kind(known: pd.DataFrame, new: pd.DataFrame) -> str | None:
+    if known.empty or new.empty:
+        return "it has no count in common with the champion's history"
+    if ("station" in known) != ("station" in new):
+        ours, theirs = ("stations", "one system") if "station" in known else ("one system", "stations")
+        return f"it counts {theirs}, and the champion's history counts {ours}"
+    if not fits_step(new["datetime"], daily := is_daily(known["datetime"])):
+        return f"it is {'hourly' if daily else 'daily'}, and the champion's history is {'daily' if daily else 'hourly'}"
+    return None
+
+
+def _find_loss(known: pd.DataFrame, new: pd.DataFrame, lost: float, whole: bool) -> str | None:
+    """How `new` has less than `known`, as a clause. Unless it is the `whole` history, it can only be thinner."""
+    if lost:
+        return f"it lacks {lost:.0%} of the rides that the champion has for the same hours"
+    if not whole:
+        return None
+    (first, last), (start, end) = (table["datetime"].iloc[[0, -1]].map(_read_clock) for table in (known, new))
+    if end < last - MAX_LOST_END or end - start < min((1 - MAX_LOST_START_SHARE) * (last - first), ENOUGH_HISTORY):
+        return f"it covers {_describe_span(new)}, and the champion's {_describe_span(known)}"
+    if "station" in known:
+        rides = known[(wall_clock(known["datetime"]) >= start) & ~known["flag"].isin(UNSETTLED)]
+        rides = rides.groupby("station")["count"].sum()
+        absent = rides[(rides > 0) & ~rides.index.isin(new.loc[new["count"] > 0, "station"].unique())]
+        if absent.sum() > MAX_LOST_SHARE * rides.sum():
+            return f"it lacks {len(absent):,} stations, with {absent.sum() / rides.sum():.0%} of the champion's rides"
+    return None
+
+
+def _read_clock(time: pd.Timestamp) -> datetime:
+    return time.tz_localize(None).to_pydatetime()
 
 
 def _keep_last(table: pd.DataFrame) -> pd.DataFrame:
@@ -144,8 +177,13 @@ def _compare(known: pd.DataFrame, new: pd.DataFrame, stations: list[str], daily:
         larger = np.maximum(ours, theirs)
         compared = larger > 0  # Any two cities agree that nobody rides at 4 a.m.
         differing = np.abs(ours - theirs) > TOLERANCE * larger
-        by_day = (marks.sum(axis=(1, 2)) for marks in (compared, differing))
-        overlaps.append(_Overlap(grid.day_numbers, *by_day, shared=bool((has_ours & has_theirs).any())))
+        had, has = (np.where(compared, each, 0).sum(axis=(1, 2), dtype=float) for each in (ours, theirs))
+        grown, lost = (theirs > ours).sum() > MAX_GROWN_SHARE * compared.sum(), 1 - has.sum() / max(had.sum(), 1)
+        compared, differing = (marks.sum(axis=(1, 2)) for marks in (compared, differing))
+        rewritten = (differing > MAX_DIFFERING_SHARE * compared) | (np.abs(has - had) > MAX_DIFFERING_SHARE * had)
+        thinner = not grown and lost > MAX_LOST_SHARE and differing.sum() > MAX_LOST_SHARE * compared.sum() >= 2
+        shared = bool((has_ours & has_theirs).any())
+        overlaps.append(_Overlap(grid.day_numbers, compared, differing, shared, rewritten, lost * thinner))
     return min(overlaps, key=lambda overlap: overlap.differing.sum() / max(overlap.compared.sum(), 1))
 
 

@@ -1,13 +1,15 @@
 """Live scores of published forecasts, the scale that their intervals need, and the alarm on large errors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from ...schemas.columns import CountFlag, ForecastFlag
 from ...schemas.records import LiveHealth
+from ...schemas.settings import Period
 from ...schemas.times import HOUR, LIVE_WINDOW, convert_times, wall_clock
+from ..cleaning.periods import match_rows
 from ..evaluation.folds import cut_before
 from ..evaluation.metrics import QUANTILES, score_table
 from ..evaluation.validation import BASELINE
@@ -72,10 +74,11 @@ def match_actuals(forecast: pd.DataFrame, origin: pd.Timestamp, counts: pd.DataF
     return rows
 
 
-def assess(recent: pd.DataFrame, expected: pd.DataFrame) -> LiveHealth:
+def assess(recent: pd.DataFrame, expected: pd.DataFrame, explained: Sequence[Period] = ()) -> LiveHealth:
     """Sum up a Backtest of published forecasts, with the `interval_scale` that each was published with.
 
-    `expected` is the champion's Scores. Without a row in it, there is no alarm.
+    `expected` is the champion's Scores. Without a row in it, there is no alarm. Nor is there one for a change that a
+    person has been told of: in the `explained` periods, or after a forecast that was made while it was held.
     """
     usual_error = _find_expected_error(expected)
     if recent.empty:
@@ -84,6 +87,7 @@ def assess(recent: pd.DataFrame, expected: pd.DataFrame) -> LiveHealth:
     dates = wall_clock(pd.Series(times)).dt.normalize()
     actual, days = recent["actual"], dates.nunique()
     miss = (actual - recent["p50"]).abs()
+    told = match_rows(recent, explained, whole=False) | recent["flag"].str.contains(ForecastFlag.SUSPECT_DATA.value)
     return LiveHealth(
         days=days,
         rows=len(recent),
@@ -93,7 +97,7 @@ def assess(recent: pd.DataFrame, expected: pd.DataFrame) -> LiveHealth:
         below_p10=(actual < recent["p10"]).mean(),
         above_p90=(actual > recent["p90"]).mean(),
         interval_scale=_fit_interval_scale(recent) if days >= MIN_SCALE_DAYS else 1.0,
-        alarm=None if usual_error is None else _find_alarm(recent, dates.to_numpy()[codes], usual_error),
+        alarm=None if usual_error is None else _find_alarm(recent[~told], dates.to_numpy()[codes][~told], usual_error),
     )
 
 
@@ -128,8 +132,9 @@ def _select_actuals(rows: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame | 
 
 
 def _find_expected_error(scores: pd.DataFrame) -> float | None:
-    own = scores[(scores["by"] == "all") & (scores["model"] != BASELINE) & (scores["mean_actual"] > 0)]
-    return float((own["mae"] / own["mean_actual"]).iloc[0]) if len(own) else None
+    """The lower median of the folds' errors, so that a bad week does not raise the alarm's own yardstick."""
+    own = scores[(scores["by"] == "fold") & (scores["model"] != BASELINE) & (scores["mean_actual"] > 0)]
+    return float((own["mae"] / own["mean_actual"]).quantile(0.5, interpolation="lower")) if len(own) else None
 
 
 def _fit_interval_scale(recent: pd.DataFrame) -> float:

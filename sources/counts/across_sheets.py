@@ -56,20 +56,24 @@ def are_counters_named(sheets: Sequence[SheetContents]) -> bool:
     return len(lone) < len(sheets)
 
 
-def check_stations(counts: pd.DataFrame, sheets: Sequence[SheetContents]) -> None:
-    """There may not be too many, and they may not all change at the edge of a file."""
+def limit_stations(counts: pd.DataFrame) -> None:
     if (size := len(counts["station"].cat.categories)) > limits.STATIONS:
         raise InputError(f"The files name {size:,} stations, and the limit is {limits.STATIONS:,}.")
+
+
+def find_renumbering(counts: pd.DataFrame, sheets: Sequence[SheetContents]) -> str | None:
+    """The error to raise if nearly all stations change at the edge of a file. A running system holds that file."""
     if not (edges := [(before, after) for before, after in pairwise(sheets) if before.first < after.first - DAY]):
-        return
+        return None
     used = counts.loc[(counts["count"] > 0) & (counts["station"] != NO_STATION), ["station", "datetime"]]
     lives = used.groupby("station")["datetime"].agg(["min", "max"])
     for before, after in edges:
         ending, starting = lives["max"] <= before.last + DAY, lives["min"] >= after.first - DAY
         old, new = list(lives.index[ending & ~starting]), list(lives.index[starting & ~ending])
         if (changed := min(len(old), len(new))) >= 2 and (~ending & ~starting).sum() < LASTING_SHARE * changed:
-            raise InputError(
+            return (
                 f"The stations all change from {before.facts.name} ({shorten(old, 3)}) to {after.facts.name} "
                 f"({shorten(new, 3)}), and no name or place links them.\n"
                 "Give --stations FILE with the columns `station` and `replaces`, or leave the older files out."
             )
+    return None

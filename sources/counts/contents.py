@@ -24,6 +24,8 @@ class SheetFacts(Record):
     mark: str | None  # The role of SheetTrips.mark: trip or bike.
     day_first: bool | None
     zone: str | None
+    cut_off: bool  # Whether the file ends in the middle of a row.
+    in_order: bool  # Whether the rows of such a file run forward in time.
     read: int
     merged: int
     notes: tuple[str, ...]

@@ -8,9 +8,10 @@ import pandas as pd
 
 from ...schemas.columns import CountFlag
 from ...schemas.errors import InputError
+from ...schemas.findings import Export
 from ...schemas.records import StationMap
 from ...schemas.settings import InputSettings
-from ...schemas.times import MAX_SPAN_YEARS
+from ...schemas.times import DAY, HOUR, MAX_SPAN_YEARS
 from .. import notes as words
 from ..files.frames import InputFile
 from ..layouts.roles import SETTABLE
@@ -19,7 +20,7 @@ from ..stations.identity import apply_station_map, identify_stations
 from ..stations.uses import read_station_table
 from ..weather.sites import join_sheet_weather
 from .absent import fill_absent_rows
-from .across_sheets import are_counters_named, check_facts, check_stations
+from .across_sheets import are_counters_named, check_facts, find_renumbering, limit_stations
 from .contents import FileContents, SheetContents, SheetFacts, SheetShape
 from .coverage import count_trips
 from .merge import merge_sources
@@ -38,6 +39,8 @@ class History:
     quarantine: pd.DataFrame  # Quarantine
     station_map: StationMap
     understood: InputSettings
+    exports: tuple[Export, ...]
+    renumbering: str | None  # Why it cannot be used, unless a champion tells which stations are the old ones.
     notes: list[str]
     cautions: list[str]  # Notes that need a look.
 
@@ -65,8 +68,10 @@ def read_history(
         sources.append((logs[-1].facts.name, count_trips([log.rides for log in logs], fresh, cautions)))
         sources.sort(key=lambda source: source[1]["datetime"].iloc[-1])
         repeats += sum(len(log.rides) for log in logs) - sum(map(len, fresh))
-    counts, daily, replaced = merge_sources(sources, cautions)
-    check_stations(counts, sheets)
+    merged = merge_sources(sources, cautions)
+    counts, daily = merged.counts, merged.daily
+    limit_stations(counts)
+    renumbering = find_renumbering(counts, sheets)
     without_zeros = [(sheet.first, sheet.last) for sheet in counted if sheet.rides["count"].all()]
     counts, concluded = fill_absent_rows(counts, daily, settings.absent_rows if counted else "unknown", without_zeros)
     if SYSTEM in (labels := counts["station"].cat.categories):
@@ -75,12 +80,16 @@ def read_history(
     readings = [(sheet.tables["weather"], sheet.tables["ledger"]) for sheet in sheets if "weather" in sheet.tables]
     weather, ledger = join_sheet_weather(readings, daily, pd.DatetimeIndex(counts["datetime"][:0]))
 
-    rows = words.describe_rows(sum(sheet.read for sheet in facts), repeats + replaced, len(quarantine))
+    rows = words.describe_rows(sum(sheet.read for sheet in facts), repeats + merged.replaced, len(quarantine))
     rows += " (a row with several stations is one row for each)" * any(s.shape is SheetShape.WIDE for s in facts)
     notes = words.group_notes((sheet.name, sheet.notes) for sheet in facts) + concluded + words.describe_map(mapping)
     notes += [*lacking, rows, _summarize(counts, len(labels), daily)]
     cautions += words.group_notes((s.name, s.cautions) for s in facts) + words.describe_quarantine(quarantine)
-    return History(counts, weather, ledger, listed, quarantine, mapping, _write_down(facts, settings), notes, cautions)
+    exports = tuple(_describe_export(sheet, daily, merged.overruled.get(sheet.facts.name)) for sheet in sheets)
+    understood = _write_down(facts, settings)
+    return History(
+        counts, weather, ledger, listed, quarantine, mapping, understood, exports, renumbering, notes, cautions
+    )
 
 
 def _read_with_shared_order(files: Sequence[F], settings: InputSettings, read_files: Reader[F]) -> list[FileContents]:
@@ -106,6 +115,20 @@ def _list_sources(sheets: list[SheetContents]) -> list[tuple[str, pd.DataFrame]]
         stations = sheet.rides["station"].cat.rename_categories({SYSTEM: (named and sheet.facts.counter) or SYSTEM})
         sources.append((sheet.facts.name, sheet.rides.assign(station=stations)))
     return sources
+
+
+def _describe_export(sheet: SheetContents, daily: bool, overrules: str | None) -> Export:
+    first, step = sheet.first, DAY if daily else HOUR
+    if "trips" in sheet.tables:  # A log often has a few trips of the month before.
+        first = (
+            sheet.rides["datetime"][:: 1 + len(sheet.rides) // 10_000]
+            .quantile(0.002, interpolation="lower")
+            .normalize()
+        )
+    start, last = (time.tz_localize(None).floor(step).to_pydatetime() for time in (first, sheet.last))
+    return Export(
+        sheet.facts.name, start, last + step.to_pytimedelta(), sheet.facts.cut_off, sheet.facts.in_order, overrules
+    )
 
 
 def _write_down(sheets: Sequence[SheetFacts], settings: InputSettings) -> InputSettings:

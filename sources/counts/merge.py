@@ -1,6 +1,7 @@
 """Several sheets' counts as one table, by the hour or by the day."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,20 @@ from ..parsing.rows import SYSTEM
 from ..parsing.zones import MINUTES_A_DAY, MINUTES_AN_HOUR, floor_days, floor_hours, rank_times
 from .count_table import FLAGS, NONE, PARTIAL
 
+DISPUTED_SHARE = 0.1  # Of the rides that two files share. The last hours of an export often grow by less.
+DISPUTED_DAYS = 3  # On which they differ.
 
-def merge_sources(sources: Sequence[tuple[str, pd.DataFrame]], cautions: list[str]) -> tuple[pd.DataFrame, bool, int]:
-    """From names and SheetCounts: Counts with `station`, whether they are daily, and how many rows were replaced.
+
+@dataclass(frozen=True)
+class Merged:
+    counts: pd.DataFrame  # Counts, with `station`.
+    daily: bool
+    replaced: int  # Rows.
+    overruled: dict[str, str]  # For each source, one whose counts it replaces by very different ones.
+
+
+def merge_sources(sources: Sequence[tuple[str, pd.DataFrame]], cautions: list[str]) -> Merged:
+    """Merge names and SheetCounts.
 
     A later source wins. Only then are steps summed, so that an hour may begin in one file and end in the next.
     """
@@ -31,15 +43,17 @@ def merge_sources(sources: Sequence[tuple[str, pd.DataFrame]], cautions: list[st
     if daily and longest < MINUTES_A_DAY:
         cautions.append(f"the rows are {longest // MINUTES_AN_HOUR} hours apart, so they are summed to days")
     table = join_tables([counts for _, counts in sources], "station")
-    lost = _find_replaced(table, sources, cautions) if len(sources) > 1 else []
-    return _sum_steps(table.drop(lost) if len(lost) else table, daily), daily, len(lost)
+    lost, overruled = _find_replaced(table, sources, cautions) if len(sources) > 1 else ([], {})
+    return Merged(_sum_steps(table.drop(lost) if len(lost) else table, daily), daily, len(lost), overruled)
 
 
 def _make_keys(when: np.ndarray, table: pd.DataFrame) -> np.ndarray:
     return when.astype(np.int64) * len(table["station"].cat.categories) + table["station"].cat.codes.to_numpy()
 
 
-def _find_replaced(table: pd.DataFrame, sources: Sequence[tuple[str, pd.DataFrame]], cautions: list[str]) -> pd.Index:
+def _find_replaced(
+    table: pd.DataFrame, sources: Sequence[tuple[str, pd.DataFrame]], cautions: list[str]
+) -> tuple[pd.Index, dict[str, str]]:
     owners = np.arange(len(sources), dtype=np.int16).repeat([len(counts) for _, counts in sources])
     when, times = rank_times(table["datetime"])
     hours = rank_times(floor_hours(times))[0][when]
@@ -51,12 +65,17 @@ def _find_replaced(table: pd.DataFrame, sources: Sequence[tuple[str, pd.DataFram
     steps = rows["minutes"].groupby(by_hour := _make_keys(hours[shared], rows))
     key = np.where(steps.transform("min") == steps.transform("max"), _make_keys(when[shared], rows), -1 - by_hour)
     rows = rows.assign(key=key, winner=rows["owner"].groupby(key).transform("max"))
-    sums = rows.groupby(["key", "winner", "owner"], as_index=False)["count"].sum()
-    differing = sums[sums["count"] != sums.groupby("key")["count"].transform("last")]
-    for loser, winner, size in differing.groupby(["owner", "winner"], as_index=False).size().to_numpy().tolist():
-        disagree = f"{sources[loser][0]} and {sources[winner][0]} disagree on {size:,} count{'s' * (size > 1)}"
-        cautions.append(f"{disagree}; {sources[winner][0]} wins, since its data ends later or its name comes later")
-    return rows.index[rows["owner"] != rows["winner"]]
+    sums = rows.groupby(["key", "winner", "owner"], as_index=False).agg({"count": "sum", "datetime": "first"})
+    sums["miss"], overruled = (sums["count"] - sums.groupby("key")["count"].transform("last")).abs(), {}
+    for _, pair in sums[sums["owner"] != sums["winner"]].groupby(["owner", "winner"]):
+        loser, winner = (sources[pair[role].iloc[0]][0] for role in ("owner", "winner"))
+        if size := len(differing := pair[pair["miss"] > 0]):
+            disagree = f"{loser} and {winner} disagree on {size:,} count{'s' * (size > 1)}"
+            cautions.append(f"{disagree}; {winner} wins, since its data ends later or its name comes later")
+            days = differing["datetime"].dt.date.nunique()
+            if days >= DISPUTED_DAYS and pair["miss"].sum() > DISPUTED_SHARE * pair["count"].sum():
+                overruled[winner] = loser
+    return rows.index[rows["owner"] != rows["winner"]], overruled
 
 
 def _sum_steps(table: pd.DataFrame, daily: bool) -> pd.DataFrame:

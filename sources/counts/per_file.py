@@ -64,6 +64,8 @@ def _read_sheet(sheet: Sheet, settings: InputSettings) -> SheetContents:
         mark=next((role for role in ("trip", "bike") if role in roles), None),
         day_first=rows.clock.day_first,
         zone=zone,
+        cut_off=sheet.is_cut_off,
+        in_order=sheet.is_cut_off and _runs_forward(rows),
         read=rows.rejects.rows,
         merged=merged,
         notes=describe_sheet(rows, shape, names),
@@ -77,6 +79,12 @@ def _split_repeated_hour(rows: Rows, stamps: Stamps, counters: list[Counter]) ->
     if "direction" in rows.roles:
         series = rows.number_rows(keys, np.arange(len(series)))
     return split_repeated_hour(stamps, series, lambda some: np.nansum([c.numbers.values[some] for c in counters], 0))
+
+
+def _runs_forward(rows: Rows) -> bool:
+    """By the day, since a log that is sorted by the ends of its trips is as good."""
+    days = rows.clock.wall[rows.clock.codes[rows.rejects.kept]].astype("datetime64[D]")
+    return bool((days >= np.maximum.accumulate(days) - 1).mean() > 0.99)
 
 
 def _preview(contents: SheetContents) -> str:

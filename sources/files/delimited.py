@@ -3,7 +3,9 @@
 import codecs
 import csv
 import io
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -83,6 +85,7 @@ class TextSheet(Sheet):
                 "Look for a quote that is never closed, or export the file again."
             ) from None
         self._table = table = self._restore(table, ragged).slice(self._start)
+        self.is_cut_off = self._ends_within_row(ragged, self._start + len(table) - 1)
         last = table.column(self.header[-1])[-1:].to_pylist()
         for row, text in [*ragged.items(), *((self._start + len(table) - 1, cell) for cell in last)]:
             if text.count("\n") > LONGEST_CELL_LINES or (text.count('"') % 2 and "\n" in text.strip()):
@@ -104,6 +107,18 @@ class TextSheet(Sheet):
                     texts.append(record.rstrip("\n"))
                 line += record.count("\n")
         return np.array(lines, np.int64), texts
+
+    def _ends_within_row(self, ragged: dict[int, str], last: int) -> bool:
+        """Whether the last row alone is short, starts as the others do and lacks its line end, unlike a footer."""
+        cells = self._split(ragged[last]) if last in ragged and last - 1 not in ragged else []
+        if not 0 < len(cells) < len(self.header):
+            return False
+        starts = self.peek(self.header[0])[:-1]
+        if not set(cells[0]) <= set("".join(starts) + "0123456789") or len(cells[0]) > max(map(len, starts), default=0):
+            return False
+        with self._open() as stream:
+            [tail] = deque(iter(partial(stream.read, BLOCK_BYTES), b""), maxlen=1)
+        return not tail.rstrip(b"\0").endswith((b"\n", b"\r"))
 
     def _join_records(self, lines: Iterator[str]) -> Iterator[str]:
         """The text of each row, which goes on over the next lines while a quoted cell is open."""

@@ -17,6 +17,7 @@ from ..parsing.units import is_unit
 from . import limits
 
 SAMPLE_ROWS = 200
+MOST_SUBHEADINGS = 3
 PLAIN_MARKS = str.maketrans("（）［］，", "()[],")
 Rows = Sequence[Sequence[str]]
 
@@ -31,6 +32,7 @@ class Sheet(ABC):
     encoding: str | None = None
     usual_mark: str = "."
     unit_of_place = "line"
+    is_cut_off = False  # Whether the file ends in the middle of its last row. Known once columns are loaded.
 
     def load(self, names: Iterable[str]) -> None:  # noqa: B027 (only a text file gains by it)
         """Announce the only columns that will be asked for."""
@@ -81,6 +83,7 @@ class Sheet(ABC):
             units = [*rows[start], *[""] * len(names)]
             names = [_add_unit(name, unit.strip("()[] ")) for name, unit in zip(names, units, strict=False)]
             start += 1
+        start += _count_subheadings(rows[start:])
         self.preamble, self.sample = rows[:place], rows[start : start + SAMPLE_ROWS]
         widths = Counter(len(row) for row in self.sample if _count_cells(row))
         self._name_columns(names + [""] * (max(widths, key=widths.__getitem__, default=0) - len(names)))
@@ -157,6 +160,12 @@ def _holds_units(row: Sequence[str]) -> bool:
     return not _holds_values(row) and units * 2 >= _count_cells(row) > 0
 
 
+def _count_subheadings(rows: Rows) -> int:
+    """The rows of words, such as descriptions, between a header and its dates."""
+    first = next((at for at, row in enumerate(rows[: MOST_SUBHEADINGS + 1]) if _holds_values(row)), 0)
+    return first if first and any(map(looks_dated, rows[first][:20])) else 0
+
+
 def _add_unit(name: str, unit: str) -> str:
     return f"{name} ({unit})" if is_unit(unit) and unit not in re.split(r"[()\[\], ]", name) else name
 
@@ -166,6 +175,7 @@ def _find_header(rows: Rows, filled: list[int]) -> int:
     sizes = [_count_cells(rows[place]) for place in filled]
     usual = float(np.median(sizes[len(sizes) // 2 :]))
     wide = [at for at, size in enumerate(sizes) if size + (not rows[filled[at]][0].strip()) > usual / 2] or [0]
+    named_above = []
     for order in wide:
         row = rows[filled[order]]
         if any(map(looks_dated, row[:20])):
@@ -176,6 +186,10 @@ def _find_header(rows: Rows, filled: list[int]) -> int:
         named = any(stem in TIME_HEADERS for cell in row[:100] for stem in list_stems(cell))
         if named and (not beneath or _holds_values(beneath[0]) or _holds_units(beneath[0])):
             return filled[order]
+        if named and sizes[order] >= usual and _count_subheadings(rows[filled[order] + 1 :]):
+            named_above.append(filled[order])
+    if named_above:
+        return named_above[-1]
     words = [order for order in wide if not _holds_values(rows[filled[order]])]
     above = [order for order in words if order + 1 < len(filled) and _holds_values(rows[filled[order + 1]])]
     return filled[next((order for order in above if order <= wide[0] + 10), wide[0])]

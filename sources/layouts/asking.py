@@ -76,4 +76,5 @@ def _keep_given(sheet: Sheet, settings: InputSettings, proposed: dict[str, str])
 
 def _explain(sheet: Sheet, cause: str, kind: FileKind) -> str:
     mend = "count=NAME, or --column start=NAME for a row for each trip" if kind == "history" else "temp=NAME"
+    mend += ". Times that are not recognised need --date-format" * ("`datetime`" in cause)
     return f"{cause} {sheet.list_columns()}\nName the columns, as in --column datetime=NAME --column {mend}."

@@ -186,7 +186,9 @@ def _guess_counts(table: _Profile, time: dict[str, str], rest: list[str]) -> Pro
     if not (counts := [name for name in rest if name not in keys and _may_be_counts(table, name, keys)]):
         return Proposal() if table.numbers.keys() - time.values() and len(set(table.times)) > 24 else None
     totals, bikes, hinted = (_select(counts, hint) for hint in ("total", "bike", "count"))
-    beside_others, plain = _select(rest, "not_bike") and bikes, _select(counts, "quantity")[:1]
+    # Where pedestrians are counted too, the bikes' columns say so, unless most columns are named by their place alone.
+    beside_others = _select(rest, "not_bike") and (keys or 3 * len(bikes) >= len(counts)) and bikes
+    plain = _select(counts, "quantity")[:1]
     choices = (beside_others, plain, len(totals) == 1 and totals, keys and (bikes or hinted), counts)
     counts = next(choice for choice in choices if choice)
     one_place = keys or len({DIRECTIONS.sub("", name.replace("_", " ")) for name in counts}) == 1

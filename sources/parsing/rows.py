@@ -20,9 +20,11 @@ from .quarantine import Reason, Rejects
 
 OVERLONG = Reason("more cells than the other rows", "Put quotes around cells that hold the delimiter.")
 NO_TIME = Reason("not a date and time", "Mend those cells, or give --date-format or --column datetime=NAME.")
-STRAY = Reason("years away from the other rows", "Mend those dates.")
+STRAY = Reason("a date far from those of the other rows", "Mend those dates.")
+CUT_OFF = Reason("the file ends in the middle of this row")
 NOT_DATA = Reason("a heading, total or note")
 STRAY_GAP_DAYS = 366
+LATE_GAP_DAYS, LATE_GAP_ROWS = 2, 10  # A gap before a file's last rows is no chance if it lacks so many days and rows.
 SYSTEM = ""  # The series of a table that names no station.
 YEARS = (np.datetime64("1800", "us"), np.datetime64("2200", "us"))
 
@@ -69,6 +71,7 @@ def read_rows(sheet: Sheet, roles: Roles, settings: InputSettings, kind: FileKin
     clock = _read_time(sheet, roles, settings, notes)
     rejects = Rejects(sheet, len(clock.codes))
     rejects.add(sheet.overlong, OVERLONG)
+    rejects.add(np.arange(len(clock.codes) - sheet.is_cut_off, len(clock.codes)), CUT_OFF)
     if len(timeless := np.flatnonzero(np.isnat(clock.wall)[clock.codes])):
         _sort_timeless(rejects, timeless, roles.time, names, kind)
     for name, value in only.items():
@@ -77,7 +80,9 @@ def read_rows(sheet: Sheet, roles: Roles, settings: InputSettings, kind: FileKin
         rejects.skip(others)
         notes.append(f"{len(others):,} rows are left out, as their `{name}` is not {value}")
     stray = (clock.wall < YEARS[0]) | (clock.wall >= YEARS[1])
-    rejects.add((stray if kind == "weather" else stray | _find_strays(clock, stray))[clock.codes], STRAY, roles.time)
+    if kind != "weather":
+        stray |= _find_strays(clock, stray, late_too=kind == "history")
+    rejects.add(stray[clock.codes], STRAY, roles.time)
     if not rejects.kept.all():
         used = np.bincount(clock.codes[rejects.kept], minlength=len(stray)) > 0
         clock = replace(clock, wall=np.where(used, clock.wall, np.datetime64("NaT", "us")))
@@ -129,7 +134,8 @@ def _read_time(sheet: Sheet, roles: Roles, settings: InputSettings, notes: list[
         return replace(clock, offsets=None)
     above = {key: value for rows in pairwise(sheet.preamble) for key, value in zip(*rows, strict=False)}
     stated = re.match(r"[+-]?\d+", above.get("utc_offset_seconds", "").strip())
-    if clock.offsets is None and (offset := "0" if UTC.search(name) else stated and stated[0]):
+    in_utc = UTC.search(name) or any({*sheet.peek(column)} in ({"UTC"}, {"GMT"}) for column in sheet.header[:50])
+    if clock.offsets is None and (offset := "0" if in_utc else stated and stated[0]):
         clock = replace(clock, offsets=np.full(len(clock.wall), float(offset)))
     return clock
 
@@ -154,15 +160,27 @@ def _sort_timeless(rejects: Rejects, rows: np.ndarray, time_name: str, names: li
     rejects.add(rows, NO_TIME, time_name)
 
 
-def _find_strays(clock: Clock, impossible: np.ndarray) -> np.ndarray:
-    """Which times are slips of the pen: a handful of rows, more than a year from all the others."""
+def _find_strays(clock: Clock, impossible: np.ndarray, late_too: bool) -> np.ndarray:
+    """Which times are slips of the pen: a handful of rows, more than a year from all the others.
+
+    At the end of a history, a few days are enough: such a row would move the whole forecast to another week.
+    """
     known, stray = np.flatnonzero(~np.isnat(clock.wall) & ~impossible), np.zeros(len(impossible), bool)
-    days = clock.wall[known].astype("datetime64[D]").view(np.int64)
-    if len(days) and np.ptp(days) > STRAY_GAP_DAYS:
-        distinct = np.unique(days)
-        starts = distinct[1:][np.diff(distinct) > STRAY_GAP_DAYS]
-        group, lengths = np.searchsorted(starts, days, "right"), np.bincount(np.searchsorted(starts, distinct, "right"))
-        sizes = np.bincount(group, np.bincount(clock.codes, minlength=len(stray))[known])
-        few = (sizes < limits.UNUSABLE_SHARE * sizes.max()) & (lengths < 7)
-        stray[known] = (few | (sizes == 1) & (sizes.max() > 2))[group]
+    if not len(known):
+        return stray
+    days = clock.wall[known].view(np.int64) // 86_400_000_000
+    days -= days.min()
+    by_day = np.bincount(days, np.bincount(clock.codes, minlength=len(stray))[known])
+    distinct = np.flatnonzero(by_day)
+    rows, gaps = by_day[distinct], np.diff(distinct, prepend=0) - 1
+    group = np.cumsum(gaps >= STRAY_GAP_DAYS)
+    sizes = np.bincount(group, rows)
+    few = (sizes < limits.UNUSABLE_SHARE * sizes.max()) & (np.bincount(group) < 7)
+    slips = (few | (sizes == 1) & (sizes.max() > 2))[group]
+    if late_too and len(distinct) >= 7 and np.median(gaps) == 0:
+        usual, remaining = np.median(rows), np.cumsum(rows[::-1])[::-1]
+        unlikely = (gaps >= LATE_GAP_DAYS) & (gaps * usual >= LATE_GAP_ROWS)
+        slips |= np.maximum.accumulate(unlikely & (remaining <= max(1, limits.UNUSABLE_SHARE * usual)))
+    if slips.any():
+        stray[known] = np.isin(days, distinct[slips])
     return stray

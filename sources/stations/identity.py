@@ -75,7 +75,7 @@ def _split_reused_ids(uses: pd.DataFrame) -> tuple[pd.DataFrame, tuple]:
     moved = later & (uses["name"] != by_id["name"].shift()) & (_measure_metres(uses, before) > FAR_METRES)
     if not moved.any():
         return uses, ()
-    later_moves = moved[::-1].groupby(uses["station"]).cumsum()[::-1] - moved
+    later_moves = moved.astype(int)[::-1].groupby(uses["station"]).cumsum()[::-1] - moved.astype(int)
     until = uses.groupby(["station", later_moves])["last"].transform("max")
     labels = uses["station"].mask(later_moves > 0, uses["station"] + until.dt.strftime(" (until %Y-%m-%d)"))
     reused = pd.concat([uses["station"], until, labels], axis=1)[later_moves > 0]

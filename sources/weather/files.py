@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from itertools import pairwise
 
@@ -10,7 +11,7 @@ import pandas as pd
 
 from ...schemas.errors import InputError
 from ...schemas.settings import InputSettings
-from ...schemas.times import MAX_SPAN_YEARS, is_daily
+from ...schemas.times import MAX_SPAN_YEARS, is_daily, wall_clock
 from .. import notes as words
 from ..counts.count_table import read_closed
 from ..files.frames import InputFile
@@ -39,11 +40,22 @@ class Readings:
     request: pd.DataFrame | None = None  # Request: the rows of a future file.
 
 
-def read_weather(paths: Sequence[InputFile], settings: InputSettings, daily: bool) -> Readings:
-    """By the hour or by the day, in `settings.timezone`. Where files disagree, the one that ends later wins."""
+def read_weather(
+    paths: Sequence[InputFile], settings: InputSettings, daily: bool, counts_end: datetime = datetime.max
+) -> Readings:
+    """By the hour or by the day, in `settings.timezone`.
+
+    Where files disagree, the one that ends later wins. But of those that reach past the history, which hold forecasts,
+    the one that starts later wins: it was issued later, however short it is.
+    """
+
+    def rank(pair: tuple[str, Readings]) -> tuple[datetime, ...]:
+        first, last = wall_clock(pair[1].weather["datetime"]).agg(["min", "max"])
+        return min(last, counts_end.replace(tzinfo=None)), first, last
+
     read = partial(_read_or_ask, settings=settings, kind="weather", daily=daily)
     files = [read_sheets(path, settings, read) for path in sorted(paths, key=lambda path: path.name)]
-    found = sorted((pair for own, _ in files for pair in own), key=lambda pair: pair[1].weather["datetime"].max())
+    found = sorted((pair for own, _ in files for pair in own), key=rank)
     for (_, earlier), (name, later) in pairwise(found):
         check_same_units(earlier.weather, later.weather, name)
     return _join(found, [note for _, others in files for note in others])

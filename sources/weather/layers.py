@@ -12,8 +12,9 @@ from ...schemas.settings import InputSettings
 from ...schemas.times import align, convert_times, steps
 from ..files.frames import InputFile
 from .files import Readings, read_future, read_weather
+from .openmeteo import Fetched
 from .sites import join_ledgers, stack_weather, without_needless_site
-from .unit_check import check_same_units
+from .unit_check import check_same_units, check_steady_unit
 
 UNIT_CHECK_WEEKS = 8  # The newest readings show a change of unit as well as years of them do.
 
@@ -34,13 +35,13 @@ def gather_weather(
     *,
     kept: pd.DataFrame | None = None,
     files: Sequence[InputFile] = (),
-    fetched: pd.DataFrame | None = None,
+    fetched: Fetched | None = None,
     future: InputFile | None = None,
 ) -> GatheredWeather:
     """From the bottom up: what a workspace has `kept`, the history's `own`, the weather `files`, the `future` file.
 
-    Weather that was `fetched` from the service replaces all that lies beneath it. The history's zone and its
-    `day_first` hold for these files too.
+    Weather that was `fetched` from the service replaces all that lies beneath it, unless the service failed in part.
+    The history's zone and its `day_first` hold for these files too.
     """
     day_first = day_first if settings.day_first is None else settings.day_first
     settings = settings.model_copy(update={"timezone": span.zone, "day_first": day_first})
@@ -50,12 +51,14 @@ def gather_weather(
         kept = kept.assign(datetime=convert_times(kept["datetime"], span.zone))
         kept = kept.drop_duplicates(kept.columns.intersection(["datetime", "site"]))
         own = replace(own, weather=overlay_weather(kept, own.weather))
+    check_steady_unit(own.weather, "the history")
     if files:
-        given = _average_other_sites(read_weather(files, settings, span.daily), stations)
+        given = _average_other_sites(read_weather(files, settings, span.daily, span.end), stations)
         own = _lay_over(own, given, ", ".join(file.name for file in files))
-    if fetched is not None and not fetched.empty:
-        calendar = own.weather.drop(columns=list(WEATHER), errors="ignore")
-        own = replace(own, weather=overlay_weather(calendar, fetched), ledger=own.ledger[:0])
+    if fetched and not fetched.weather.empty:
+        if fetched.complete:
+            own = replace(own, weather=own.weather.drop(columns=list(WEATHER), errors="ignore"), ledger=own.ledger[:0])
+        own = replace(own, weather=overlay_weather(own.weather, fetched.weather))
     own = replace(own, weather=_fill_listed_inputs(own.weather, span, settings.inputs))
     if future is None:
         return GatheredWeather(own, own, None)
@@ -99,6 +102,7 @@ def _fill_listed_inputs(weather: pd.DataFrame, span: Span, inputs: Sequence[str]
 def _lay_over(base: Readings, newer: Readings, name: str) -> Readings:
     check_same_units(base.weather, newer.weather, name)
     weather = overlay_weather(base.weather, newer.weather)
+    check_steady_unit(weather, name)
     ledger = join_ledgers([base.ledger, newer.ledger]) if len(newer.ledger) else base.ledger
     aside = base.quarantine
     aside = pd.concat([aside, newer.quarantine], ignore_index=True) if len(newer.quarantine) else aside

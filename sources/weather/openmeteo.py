@@ -14,7 +14,7 @@ import pandas as pd
 from tenacity import RetryCallState, retry, retry_if_exception_type, stop_after_attempt, wait_chain, wait_fixed
 
 from ...schemas.errors import InputError, ServiceError
-from ...schemas.records import Finding
+from ...schemas.findings import Finding
 from ...schemas.settings import ServiceSettings
 from ...schemas.times import DAY, HOUR, localize, midnight, steps
 
@@ -55,8 +55,14 @@ class Fetched:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        text = "The weather service did not give all the weather that was asked for."
-        return () if self.complete else (Finding(kind="weather_service", text=text),)
+        failure = Finding(
+            id="weather_service",
+            kind="weather_service",
+            seen="The weather service did not give all the weather that was asked for.",
+            done="The history's own weather is used where it has some, and typical weather elsewhere.",
+            mend="`bikecast logs --task weather` has the service's reason. The next run asks again.",
+        )
+        return () if self.complete else (failure,)
 
 
 class _TransientError(ServiceError):

@@ -4,13 +4,16 @@ import numpy as np
 import pandas as pd
 
 from ...schemas.errors import InputError
-from ..parsing.units import TEMPERATURES, UNITS
+from ...schemas.times import DAY, WEEK
+from ..parsing.units import FAHRENHEIT, TEMPERATURES, UNITS
 
 SEASON_DAYS = 30  # To each side: the days of any year with which a day is compared.
 FEWEST_DAYS = 3  # A day may be calm, stormy or foggy beyond any ratio; more days are not.
-WARMER_THAN_ANY_SPELL = 22  # °C, between the medians of a spell and of its season.
+WARMER_THAN_ANY_SPELL = 19  # °C, between the medians of a spell and of its season.
 NEAR = 10  # °C, between the same, once °F are converted.
 SAMPLE_ROWS = 200_000
+STEEPER_THAN_ANY_RISE = 14  # °C, from one reading to the next, and from the days before to the week after.
+RECENT = pd.Timedelta(weeks=10)
 # How many times higher or lower a high reading may be than in the same season. Units differ by more.
 RATIOS = {"windspeed": 3.0, "humidity": 10, "visibility": 80, "solar": 30}
 
@@ -36,6 +39,23 @@ def check_same_units(history_weather: pd.DataFrame, other_weather: pd.DataFrame,
             )
 
 
+def check_steady_unit(weather: pd.DataFrame, name: str) -> None:
+    """Refuse recent temperatures that leap to °F and stay there. In a cold month, only the leap shows it."""
+    for column in weather.columns.intersection(list(TEMPERATURES)):
+        recent = weather[weather["datetime"] > weather["datetime"].max() - RECENT]
+        series = recent.groupby("datetime")[column].mean().dropna()
+        rises = series.diff()[series.index.to_series().diff() <= 2 * DAY]
+        for time, rise in rises[rises > STEEPER_THAN_ANY_RISE].items():
+            before, after = series[time - 2 * DAY : time].iloc[:-1], series[time : time + WEEK]
+            lasts = len(after) > 2 and after.median() - before.median() > STEEPER_THAN_ANY_RISE
+            if lasts and abs(FAHRENHEIT.convert(after.to_numpy())[0] - before.iloc[-1]) < min(rise / 2, NEAR):
+                raise InputError(
+                    f"{name}, column `{column}`: it leaps from {before.iloc[-1]:.3g} to {after.iloc[0]:.3g} on "
+                    f"{time:%Y-%m-%d}, and stays there. That looks like °F after °C.\nConvert it, or state the unit of "
+                    f"that file, as in --unit 'FILE:{column}=F'; --column {column}= leaves the column out."
+                )
+
+
 def _sample(weather: pd.DataFrame, column: str) -> pd.Series:
     """Known readings, by day of the year."""
     rows = np.flatnonzero(weather[column].notna())
@@ -50,13 +70,12 @@ def _find_cause(column: str, season: pd.Series, spell: pd.Series, lasting: bool)
     usual, found = season.median(), spell.median()
     if _is_fahrenheit(found, usual):
         return "°F"
-    if usual > 33 and _is_fahrenheit(
-        usual, found
-    ):  # A cold snap can take 25 °C off a mild month, but not off a hot one.
+    # A cold snap can take 25 °C off a mild month, but not off a hot one.
+    if usual > 33 and _is_fahrenheit(usual, found):
         return "°C, and the history like °F"
     scaled = spell.between(0, 1).mean() > 0.98 and spell.nunique() > 2 and season.between(0, 1).mean() < 0.5
     return "a scale from 0 to 1" if lasting and scaled else None
 
 
 def _is_fahrenheit(found: float, usual: float) -> bool:
-    return found - usual > WARMER_THAN_ANY_SPELL and abs((found - 32) / 1.8 - usual) < max(NEAR, (found - usual) / 2.5)
+    return found - usual > WARMER_THAN_ANY_SPELL and abs((found - 32) / 1.8 - usual) < max(NEAR, (found - usual) / 1.5)

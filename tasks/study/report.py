@@ -1,5 +1,4 @@
 from ...reporting.content import StudyReport
-from ...runtime.run import current_run
 from ...runtime.stage import current_task, stage
 from ...schemas.settings import StudySettings
 from ...schemas.tables import Plain
@@ -14,7 +13,6 @@ def report(table: Table[Plain], study: StudySettings, tuned: Tuned, evaluated: E
 
     task = current_task()
     frames = map(task.tables.read, (table, evaluated.outcomes, tuned.trials, evaluated.importance))
-    run_id = current_run().record.run_id[:8]
-    page = render_study(StudyReport(run_id, study.recipe, tuned.params, evaluated.summary, *frames))
+    page = render_study(StudyReport(study.recipe, tuned.params, evaluated.summary, *frames))
     task.log(f"the report has {len(page) // 1000:,} kB")
     return task.tables.put("report.html", lambda path: path.write_text(page, "utf-8"))

@@ -104,8 +104,10 @@ def test_published_forecasts_are_scored_and_a_large_error_alerts_once(webhook):
     assert scores.loc[("lead_day", "2"), "mae"] == pytest.approx(misses[24:48].mean())
     assert assess_workspace(open_workspace(), 7).ok
 
-    counts = CITY.counts.assign(count=CITY.counts["count"] // np.where(CITY.counts.index >= 49 * 24, 4, 1))
-    for days in (56, 57):
+    # A fall that begins within an export is held by no check.
+    predict("rides.csv", horizon=336, **settings)
+    counts = CITY.counts.assign(count=CITY.counts["count"] // np.where(CITY.counts.index >= 54 * 24, 4, 1))
+    for days in (62, 63):
         record = predict(write_days(replace(CITY, counts=counts), days), **settings)
     assert webhook.kinds == ["live_error"]
     assert "missed by far more" in assess_workspace(open_workspace(), 7).attention[0]

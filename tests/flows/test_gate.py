@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,33 +13,6 @@ from commands import QUICK, digest_published, open_workspace, write_days
 CITY = make_city(84, start="2023-10-16")  # Its last weeks hold Christmas.
 
 
-def spoil(city, change):
-    counts = city.counts.copy()
-    newest = counts.index[-28 * 24 :]
-    counts.loc[newest, "count"] = change(counts.loc[newest, "count"].to_numpy())
-    return replace(city, counts=counts)
-
-
-@pytest.mark.parametrize(
-    "change", [lambda counts: np.random.default_rng(0).permutation(5 * counts), lambda counts: np.roll(5 * counts, 12)]
-)
-def test_unsound_counts_are_refused_and_set_no_level(change, webhook):
-    train(write_days(CITY, 56), **QUICK)
-    for _ in range(2):
-        record = run(write_days(spoil(CITY, change), 84), alert_urls=[webhook.url], **QUICK)
-        assert (record.state, record.promoted, record.version) == ("Completed", False, 2)
-    assert "daily shape" in record.verdict
-    assert read_champion(open_workspace()).number == 1
-    assert webhook.kinds == ["refused"]
-    assert not assess_workspace(open_workspace(), 7).ok
-    for outputs in (record.outputs, predict("rides.csv").outputs):
-        forecast = pd.read_parquet(outputs["forecast"])
-        assert forecast["flag"].str.contains("suspect_data").all()
-        assert forecast["count"].mean() < 2 * CITY.counts["count"].mean()
-
-    assert train("rides.csv", force=True, **QUICK).promoted
-
-
 def test_ordinary_weeks_are_promoted_and_rollback_holds_until_new_data():
     for days in (70, 77):
         assert train(write_days(CITY, days), country="US").promoted
@@ -50,12 +22,38 @@ def test_ordinary_weeks_are_promoted_and_rollback_holds_until_new_data():
     assert train(write_days(CITY, 84), country="US").version == read_champion(open_workspace()).number == 3
 
 
-def test_another_recipe_is_promoted_and_compared():
+def test_a_much_worse_recipe_is_refused_until_it_is_forced(webhook):
     train(write_days(CITY, 28), **QUICK)
-    record = train("rides.csv", recipe="forest")
-    assert record.promoted
+    worse = {"recipe": "forest", "params": {"max_depth": 1}, "alert_urls": [webhook.url]}
+    for _ in range(2):
+        state = train("rides.csv", return_state=True, **worse)
+    record = state.result()
+    assert (state.name, record.promoted, record.version, webhook.kinds) == ("Refused", False, 2, ["refused"])
     assert "from auto to forest, with MAE" in record.verdict
+    assert predict().attention == assess_workspace(open_workspace(), 7).attention == record.attention != []
+    assert train("rides.csv", force=True, **worse).promoted
     assert len(pd.read_parquet(predict().outputs["forecast"])) == 168
+    assert assess_workspace(open_workspace(), 7).ok
+
+
+def test_each_outcome_is_called_what_it_is_in_the_state_and_the_report():
+    write_days(CITY, 28)
+    said = {"Completed": "is the new champion", "Unchanged": "Nothing has changed", "Trial": "A trial"}
+    for name, words in said.items():
+        state = train("rides.csv", publish=name != "Trial", return_state=True, **QUICK)
+        page = Path(state.result().outputs["report"]).read_text("utf-8")
+        assert (state.name, words in state.message, words in page) == (name, True, True)
+    assert "Is the champion" not in page
+
+
+def test_the_champions_own_file_with_shuffled_counts_is_no_new_start():
+    train(write_days(CITY, 35), **QUICK)
+    table, before = pd.read_csv("rides.csv"), digest_published()
+    table.assign(count=np.random.default_rng(0).permutation(table["count"])).to_csv("rides.csv", index=False)
+    with pytest.raises(InputError, match="are different"):
+        train("rides.csv", **QUICK)
+    assert digest_published() == before
+    assert not assess_workspace(open_workspace(), 7).ok
 
 
 def test_a_trial_changes_nothing():
@@ -81,13 +79,13 @@ def test_another_city_never_gets_this_ones_model():
 
     Path("bikecast.toml").unlink()
     record = run(other, **QUICK)
-    assert record.verdict == "it is the first model"
+    assert record.verdict.startswith("a new start, as this is another history")
     assert pd.read_parquet(record.outputs["latest"])["count"].mean() > 500
 
 
 @pytest.mark.parametrize("first", [0, 1])
 def test_the_history_may_gain_or_lose_a_zone_and_weather(first):
-    CITY.history.iloc[: 35 * 24][["datetime", "count"]].to_csv("bare.csv", index=False)
+    CITY.history.iloc[: 42 * 24][["datetime", "count"]].to_csv("bare.csv", index=False)
     ways = [{"history": "bare.csv"}, {"history": write_days(CITY, 42), "timezone": "Europe/Berlin"}]
     run(**ways[first], **QUICK)
     assert predict(**ways[1 - first]).state == "Completed"

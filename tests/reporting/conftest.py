@@ -64,7 +64,6 @@ def build_report(days=42, stations=0, **city_options):
     )
     return ForecastReport(
         flow="run",
-        run_id="run-1",
         recipe="auto",
         params={"depth": 3},
         counts=city.counts[times < end],

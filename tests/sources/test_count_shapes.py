@@ -121,3 +121,11 @@ def test_a_file_without_a_header_is_refused_wherever_its_dates_stand(read):
     text = pd.DataFrame({"site": 1, "kind": "bikes", "time": HOURS, "n": make_rides(0)}).to_csv(header=False)
     with pytest.raises(InputError, match="no header"):
         read(text)
+
+
+def test_a_row_of_descriptions_is_no_header_and_one_column_for_bikes_drops_no_other_counter(read):
+    names = ["1_ALEX", "2_ORPY", "3_COBY", "4_CRTZ", "ADAWE BIKE", "ADAWE PED"]
+    table = pd.DataFrame({"Date": HOURS} | {name: make_rides(seed) for seed, name in enumerate(names)})
+    header, rows = table.to_csv(index=False).split("\n", 1)
+    text = f"{header}\nTitle,Bridge Bikeway,River path,East canal,West canal,Crossing bikes,Crossing on foot\n{rows}"
+    assert sum_by_station(follow(read, text)) == table[names[:-1]].sum().to_dict()

@@ -56,8 +56,8 @@ def test_hour_repeated_with_other_weather_is_one_hour(read):
         ("2024-01-05 00:00,2.5", "not a whole number"),
         ("2024-01-05 00:00,many", "not a number"),
         ("2024-01-05 00:00,n/a", "no count"),
-        ("2102-01-01 00:00,3", "years away"),
-        ("0201-01-01 00:00,3", "years away"),
+        ("2102-01-01 00:00,3", "far from"),
+        ("0201-01-01 00:00,3", "far from"),
         ("2024-02-30 00:00,3", "not a date"),
         ("2024-01-01 05:00,9", "another count"),
     ],
@@ -240,3 +240,21 @@ def test_parquet_of_any_types(read, write):
     history = read(write(odd.set_index("datetime").tz_localize("Asia/Kolkata"), "odd.parquet"), stored=True)
     assert (len(history.counts), history.understood.timezone) == (47, "Asia/Kolkata")
     assert history.stations["station"].tolist() == ["7"]
+
+
+@pytest.mark.parametrize("step", ["h", "D"])
+def test_one_row_that_is_dated_weeks_after_the_rest_is_set_aside(read, step):
+    times = pd.date_range("2024-03-01", "2024-03-31", freq=step)
+    table = pd.DataFrame({"time": [*times, pd.Timestamp("2024-04-26")], "count": 3})
+    history = read(table)
+    assert (history.counts["datetime"].max(), len(history.quarantine)) == (times[-1], 1)
+
+
+@pytest.mark.parametrize(
+    ("tail", "cut_off"),
+    [("2024-03-03 00:0", True), ("2024-03-03 00:00,A", True), ("2024-03-03 00:00,A,1", False), ("Source: city", False)],
+)
+def test_a_file_that_ends_within_a_row_is_known_as_cut_off(read, tail, cut_off):
+    table = pd.DataFrame({"time": pd.date_range("2024-03-01", periods=48, freq="h"), "station": "A", "count": 3})
+    [export] = read(table.to_csv(index=False) + tail).exports
+    assert (export.cut_off, export.in_order) == (cut_off, cut_off)

@@ -214,3 +214,9 @@ def test_hours_that_name_utc_in_their_own_column_are_read_and_wind_without_a_uni
     weather = follow_question(gather, pd.DataFrame(table), HOURS, timezone="America/Sao_Paulo")
     assert_close(weather.loc["2023-07-04 12:00", "temp"], HOUR_TEMP[15])
     assert "windspeed" not in weather
+
+
+def test_a_column_that_says_utc_in_each_row_is_the_zone(gather):
+    table = pd.DataFrame({"time": HOURS, "Aikavyöhyke": "UTC", "Ilman lämpötila (degC)": HOUR_TEMP})
+    weather = follow(gather, table, HOURS, timezone="Europe/Helsinki")
+    assert_close(weather.loc["2023-07-04 18:00", "temp"], HOUR_TEMP[15])

@@ -60,6 +60,14 @@ def test_only_params_that_tuning_chose_are_challenged(workspace):
     assert not policy.is_challenged(champion, Settings(params={"agility": 2.0}), {"agility": 2.0})
 
 
+def test_what_the_user_changed_is_compared(workspace):
+    champion, same = add_version(workspace), {"agility": 1.0}
+    changes = [{"recipe": "forest"}, {"params": same}, {"country": "US"}]
+    assert all(policy.needs_comparison(champion, Settings(**change), same) for change in changes)
+    assert policy.needs_comparison(champion, Settings(search="grid"), {"agility": 2.0})
+    assert not policy.needs_comparison(champion, Settings(search="grid", horizon=24), same)
+
+
 def test_a_model_of_other_code_or_with_a_damaged_file_is_refitted(workspace):
     champion = add_version(workspace)
     assert policy.find_refit_reason(workspace, champion) is None
@@ -72,7 +80,9 @@ def test_a_model_of_other_code_or_with_a_damaged_file_is_refitted(workspace):
 def test_a_refusal_and_a_rollback_hold_for_the_same_model_until_it_is_forced(workspace):
     champion, refused, _ = add_version(workspace), add_version(workspace, "b", False), add_version(workspace, "c")
     models.roll_back(workspace, 1)
-    same = {name: policy.find_same_version(workspace, champion, name, force=False) for name in "abcd"}
+    refusal = refused.verdict
+    same = {name: policy.find_same_version(workspace, champion, name, refusal, force=False) for name in "abcd"}
     assert (same["a"], same["b"], same["d"]) == (champion, refused, None)
     assert (same["c"].verdict.promoted, "rolled back" in same["c"].verdict.reason) == (False, True)
-    assert policy.find_same_version(workspace, champion, "b", force=True) is None
+    assert policy.find_same_version(workspace, champion, "b", refusal, force=True) is None
+    assert policy.find_same_version(workspace, champion, "b", champion.verdict, force=False) is None

@@ -50,7 +50,7 @@ def test_a_frozen_workspace_opens_whole(api, frozen):
     Path("week-8.csv").rename("data/week-8.csv")
     retrained = ask("run")
     assert (retrained["version"], retrained["promoted"]) == (3, True)
-    assert "daily shape" in retrained["verdict"]
+    assert "passed the check" in retrained["verdict"]
     assert ask("status")["live"]["days"] == 21
     assert archive.items() <= digest_files("forecasts/archive/*/*.parquet").items()
     assert sum(bool(entry.scores) for entry in list_archive(open_workspace(), 1)) >= 3

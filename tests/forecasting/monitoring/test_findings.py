@@ -1,21 +1,40 @@
 from datetime import datetime, timedelta
 
-from bikecast.forecasting.monitoring.findings import list_findings
-from bikecast.schemas.records import DataCheck, Span
+from bikecast.forecasting.monitoring.findings import MENDS, describe_doubts, list_findings
+from bikecast.runtime.findings import list_alerts, word_for_ui
+from bikecast.schemas.findings import Doubt, describe_refusal
+from bikecast.schemas.records import Span
+from bikecast.schemas.settings import Period
+from bikecast.store.findings import OpenFindings
 
 END = datetime(2024, 5, 6)
 HISTORY = Span(END - timedelta(days=30), END, "Europe/Berlin", False)
+WEEK = (Period(start=END - timedelta(days=7), end=END),)
 
 
-def test_sound_and_timely_counts_need_nobody():
-    assert list_findings(HISTORY, END + timedelta(days=7), 7, DataCheck(True, "fine"), None) == ()
+def doubt(kind, **changes):
+    return Doubt(**{"id": f"{kind}-1", "kind": kind, "seen": "In a.csv.", "periods": WEEK, "held": True} | changes)
+
+
+def test_timely_counts_and_a_doubt_that_sound_counts_have_followed_need_nobody():
+    assert list_findings(HISTORY, END + timedelta(days=7), 7, None) == ()
+    assert describe_doubts([doubt("level", open=False)]) == ()
 
 
 def test_each_fault_has_its_kind_and_flag():
-    findings = list_findings(HISTORY, END + timedelta(days=9), 7, DataCheck(False, "shuffled"), "Far off.")
-    assert [(each.kind, each.flag) for each in findings] == [
-        ("live_error", None),
-        ("suspect_data", "suspect_data"),
-        ("stale", "stale"),
-    ]
+    findings = list_findings(HISTORY, END + timedelta(days=9), 7, "Far off.")
+    assert [(each.kind, each.flag) for each in findings] == [("live_error", None), ("stale", "stale")]
     assert "9 days before" in findings[-1].text
+
+
+def test_no_mend_in_the_ui_names_an_option_or_the_accept_command():
+    findings = [*describe_doubts([doubt(kind) for kind in MENDS]), describe_refusal(2, "it is worse")]
+    assert not [text for each in findings if " --" in (text := word_for_ui(each.text)) or "bikecast accept" in text]
+
+
+def test_the_doubts_of_one_run_make_one_alert_and_known_ones_make_none():
+    stale = list_findings(HISTORY, END + timedelta(days=9), 7, None)
+    found = OpenFindings(by_topic={"data": describe_doubts([doubt("stuck"), doubt("clock")]), "forecast": stale})
+    alerts = list_alerts(OpenFindings(), found, "run", refused=False)
+    assert {alert.kind: alert.body.count("a.csv") for alert in alerts} == {"held": 2, "stale": 0}
+    assert list_alerts(found, found, "next", refused=False) == []

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from bikecast.forecasting.monitoring.history_match import extend_counts, find_mismatch, find_unseen_start
+from bikecast.forecasting.monitoring.history_match import Mismatch, extend_counts, match_history, merge_counts
 from bikecast.schemas.tables import Counts
 from cities import make_city
 from hypothesis import given
@@ -10,6 +10,15 @@ from hypothesis import strategies as st
 START, DAY = pd.Timestamp("2023-03-06"), pd.Timedelta(days=1)
 ONE, PANEL = make_city(140).counts, make_city(140, stations=4).counts
 DAILY = make_city(140, daily=True).counts
+
+
+def find_mismatch(known, new, **options):
+    match = match_history(known, new, **options)
+    return match.reason if isinstance(match, Mismatch) else None
+
+
+def find_unseen_start(known, new):
+    return match_history(known, new).unseen_start
 
 
 def days(table, first, end):
@@ -67,7 +76,7 @@ def test_setting_or_correcting_the_zone_makes_no_stranger():
     assert find_mismatch(zoned, clock) is None
     assert find_mismatch(clock.assign(datetime=clock["datetime"].dt.tz_localize("UTC")), zoned) is None
     assert find_mismatch(zoned.assign(datetime=zoned["datetime"].dt.tz_convert("UTC")), zoned) is None
-    assert find_unseen_start(days(clock, 0, 20), zoned) == pd.Timestamp("2023-03-26", tz="America/New_York")
+    assert find_unseen_start(days(clock, 0, 20), zoned) == pd.Timestamp("2023-03-26")
 
 
 @pytest.mark.parametrize("table", [ONE, PANEL, DAILY])
@@ -91,6 +100,39 @@ def test_the_unseen_counts_start_at_the_end_or_where_they_were_rewritten(table):
     known = days(table, 0, 112)
     assert find_unseen_start(known, table) == START + 112 * DAY
     assert find_unseen_start(known, shuffle_from(known, 84)) == START + 84 * DAY
+
+
+def test_one_old_count_that_has_become_huge_is_unseen():
+    spiked = ONE.assign(count=ONE["count"].mask(ONE.index == 100 * 24 + 8, 60_000))
+    assert find_unseen_start(ONE, spiked) == START + 100 * DAY
+
+
+def test_only_a_history_that_shares_nothing_is_unrelated():
+    assert not match_history(ONE, shuffle_from(ONE, 0)).unrelated
+    assert match_history(ONE, make_city(20, start="2021-01-04").counts).unrelated
+
+
+@pytest.mark.parametrize(
+    ("new", "words"),
+    [
+        (days(PANEL, 0, 47), "it covers 2023-03-06 to 2023-04-21"),
+        (PANEL.assign(count=np.random.default_rng(0).binomial(PANEL["count"], 0.5)), "lacks 50% of the rides"),
+        (PANEL[PANEL["station"].isin(["S000", "S001"])], "lacks 2 stations"),
+    ],
+    ids=["its first third", "half of its trips", "half of its stations"],
+)
+@pytest.mark.parametrize("may_continue", [False, True])
+def test_a_history_that_shrank_is_the_same_one_and_replaces_no_count(new, words, may_continue):
+    loss = match_history(PANEL, new, may_continue=may_continue).loss
+    assert words in loss
+    pd.testing.assert_frame_equal(merge_counts(PANEL, new, loss), PANEL)
+
+
+def test_the_last_weeks_alone_are_newer_counts_for_a_forecast_and_too_few_for_a_model():
+    known, new = days(ONE, 0, 126), days(ONE, 119, 140)
+    assert "it covers" in match_history(known, new).loss
+    assert not match_history(known, new, may_continue=True).loss
+    assert not match_history(known, days(ONE, 14, 140)).loss
 
 
 ROWS = st.dictionaries(st.tuples(st.integers(0, 5), st.sampled_from("abc")), st.integers(0, 9), min_size=1)

@@ -141,3 +141,11 @@ def test_rows_on_typical_weather_may_miss_by_more():
     recent = make_recent(14)
     assert assess_change(recent, 0.72).alarm
     assert assess_change(recent.assign(flag="stale;typical_weather"), 0.72).alarm is None
+
+
+def test_a_bad_week_does_not_move_the_alarms_yardstick():
+    recent = make_recent(28)
+    recent["origin"] = recent["datetime"].dt.to_period("W").dt.start_time
+    bad = recent.assign(actual=recent["actual"].mask(recent["origin"] == recent["origin"].max(), lambda n: n // 10))
+    usual, after = (assess(recent, score_table({"auto": each})).expected_relative_error for each in (recent, bad))
+    assert after == pytest.approx(usual, rel=0.1)
