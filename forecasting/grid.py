@@ -42,6 +42,16 @@ def mark_any(marks: np.ndarray, axis: int) -> np.ndarray:
     return np.asarray(marks.any(axis=axis))
 
 
+def find_nth_largest(values: np.ndarray, n: int) -> np.ndarray:
+    """Each column's `n`-th largest value, or the median of its positive values if that is larger.
+
+    >>> find_nth_largest(np.array([[9, 9], [8, 1], [7, 0], [6, 0], [5, 0], [4, 2]]), 3).tolist()
+    [7, 2]
+    """
+    ranks = np.minimum(n, (values > 0).sum(axis=0) // 2 + 1)
+    return np.sort(values, axis=0)[-ranks, np.arange(values.shape[1])]
+
+
 @dataclass(frozen=True)
 class Grid:
     first_day: int  # Days since 1970.
@@ -80,7 +90,7 @@ class Panel:
     grid: Grid
     stations: list[str]
     counts: np.ndarray  # Days by slots by stations; NaN where unknown or flagged.
-    last_set_aside: np.ndarray  # For each station, the last step whose count was excluded or suspect, or -1.
+    set_aside: np.ndarray  # Days by stations: whether a count was excluded or suspect.
 
 
 def locate_counts(table: pd.DataFrame, slots: int) -> tuple[np.ndarray, np.ndarray, list[str]]:
@@ -108,6 +118,6 @@ def build_panel(table: pd.DataFrame, slots: int, max_days: int | None = None) ->
     counts = np.where(usable, table["count"].to_numpy(np.float32), np.nan)
     flagged = np.flatnonzero(~usable)
     set_aside = flagged[table["flag"].iloc[flagged].isin([CountFlag.EXCLUDED.value, CountFlag.SUSPECT.value])]
-    last_set_aside = np.full(len(stations), -1)
-    np.maximum.at(last_set_aside, places[set_aside], cells[set_aside] - grid.first_cell)
-    return Panel(grid, stations, grid.lay_out(cells, places, len(stations), counts), last_set_aside)
+    days = Grid(grid.first_day, grid.days, 1)
+    marks = days.lay_out(cells[set_aside] // slots, places[set_aside], len(stations), np.ones(len(set_aside)))
+    return Panel(grid, stations, grid.lay_out(cells, places, len(stations), counts), marks[:, 0] == 1)

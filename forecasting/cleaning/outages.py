@@ -12,6 +12,7 @@ import pandas as pd
 from ...schemas.columns import CountFlag
 from ...schemas.times import is_daily
 from ..grid import HOURS_A_DAY, Panel, build_panel, locate_counts, mark_any, mark_usable
+from .off_season import CLOSED_AFTER_DAYS, OffSeason, find_off_season
 
 MIN_OUTAGE_HOURS = 20  # Longer than a night with a wet evening before it.
 MIN_FEED_OUTAGE_HOURS = 6  # A whole system seldom has no ride for so long, and a feed may have only just stopped.
@@ -21,7 +22,6 @@ MIN_EXPECTED_RIDES_IN_SHORT_RUN = 300  # Rain or frost can empty a small system 
 # runs of zeros, and at least one in this many days.
 INTERMITTENT_RUNS, INTERMITTENT_EVERY_DAYS = 6, 10
 INTERMITTENT_FACTOR = 4  # With such demand, an outage must last this many times the median long run.
-CLOSED_AFTER_DAYS = 14  # Most repairs take less; a station that is silent for longer seldom returns within a week.
 NEW_FOR_DAYS = 14  # Until a station has seen each weekday twice, its pattern is mostly borrowed.
 NAMES_IN_A_LINE = 5
 
@@ -31,15 +31,30 @@ class StationStates:
     """Each station's state at the end of the history, judged at the last step at which the feed worked."""
 
     dead_feed: bool
+    shut: bool  # Whether the whole system is in its off-season, or has closed for good.
     closed: np.ndarray
     new: np.ndarray
     dead_days: np.ndarray  # The length in days of the outage with which each station's counts end.
 
 
-def find_outages(panel: Panel) -> np.ndarray:
-    """Which of the panel's counts are zeros from a dead feed or a dead counter."""
-    days, slots, stations = panel.counts.shape
-    counts = panel.counts.reshape(-1, stations)
+@dataclass(frozen=True)
+class Outages:
+    dead: np.ndarray  # Days by slots by stations: the zeros from a dead feed or a dead counter.
+    off_season: OffSeason
+
+    @property
+    def cells(self) -> np.ndarray:
+        """The counts that say nothing about demand."""
+        return self.dead | self.off_season.days[:, None, None]
+
+
+def find_outages(counts: np.ndarray) -> Outages:
+    """`counts` is days by slots by stations, and NaN where unknown."""
+    days, slots, stations = counts.shape
+    off_season = find_off_season(counts)
+    if off_season.days.any():
+        counts = np.where(off_season.days[:, None, None], np.nan, counts)
+    counts = counts.reshape(-1, stations)
     reported = np.isfinite(counts)
     rides = np.where(reported.any(axis=1), counts.sum(axis=1, where=reported), np.nan)
     dead_feed = _find_empty_runs(rides, np.ones(len(rides)), slots, MIN_FEED_OUTAGE_HOURS)
@@ -50,24 +65,27 @@ def find_outages(panel: Panel) -> np.ndarray:
         busy = np.minimum(daily / max(daily.mean(), 1e-9), 1).repeat(slots)
         for station, series in enumerate(np.ascontiguousarray(counts.T)):
             dead[_find_empty_runs(series, busy, slots, MIN_OUTAGE_HOURS), station] = True
-    return dead.reshape(panel.counts.shape)
+    return Outages(dead.reshape(days, slots, stations), off_season)
 
 
-def assess_stations(panel: Panel, dead: np.ndarray) -> StationStates:
+def assess_stations(panel: Panel, outages: Outages) -> StationStates:
     slots, stations = panel.counts.shape[1:]
-    dead = dead.reshape(-1, stations)
-    alive = np.isfinite(panel.counts).reshape(dead.shape) & ~dead
+    dead = outages.dead.reshape(-1, stations)
+    alive = (np.isfinite(panel.counts) & ~outages.cells).reshape(dead.shape)
     working = np.flatnonzero(alive.any(axis=1))
     end = working[-1] + 1 if len(working) else len(alive)
-    silent_steps = np.where(alive.any(axis=0), alive[:end][::-1].argmax(axis=0), end)
-    # Counts that were excluded or marked suspect do not make a station silent.
-    silent_steps = np.minimum(silent_steps, np.maximum(end - 1 - panel.last_set_aside, 0))
+    # Counts that were excluded or marked suspect make a station neither silent nor new.
+    heard = (alive | panel.set_aside.repeat(slots, axis=0))[:end]
+    silent_steps = np.where(heard.any(axis=0), heard[::-1].argmax(axis=0), end)
     dead_steps = np.array([dead[end - steps : end, station].sum() for station, steps in enumerate(silent_steps)])
     closed = silent_steps >= CLOSED_AFTER_DAYS * slots
     # New stations and reopened ones alike have reported on few of the last weeks' days, and on fewer than the rest.
-    days_seen = mark_any(alive.reshape(panel.counts.shape), 1)[: -(-end // slots)][-4 * NEW_FOR_DAYS :].sum(axis=0)
+    days_alive = mark_any(alive.reshape(panel.counts.shape), 1)
+    known_before = days_alive.sum(axis=0) >= NEW_FOR_DAYS
+    days_seen = (days_alive | panel.set_aside & known_before)[: -(-end // slots)][-4 * NEW_FOR_DAYS :].sum(axis=0)
     new = ~closed & (days_seen < min(NEW_FOR_DAYS, days_seen.max() / 2))
-    return StationStates(bool(dead[end:].any()), closed, new, dead_steps / slots)
+    shut = outages.off_season.ongoing
+    return StationStates(bool(dead[end:].any()) and not shut, shut, closed, new, dead_steps / slots)
 
 
 def flag_outages(counts: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -76,8 +94,8 @@ def flag_outages(counts: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         return counts, []
     panel = build_panel(counts, 1 if is_daily(counts["datetime"]) else HOURS_A_DAY)
     cells, places, stations = locate_counts(counts, panel.grid.slots)
-    outages = find_outages(panel)
-    dead = outages.reshape(-1, len(stations))[cells - panel.grid.first_cell, places]
+    outages = find_outages(panel.counts)
+    dead = outages.cells.reshape(-1, len(stations))[cells - panel.grid.first_cell, places]
     usable = mark_usable(counts)
     flags = counts["flag"].cat.set_categories([flag.value for flag in CountFlag])
     flags = flags.mask(usable, CountFlag.NONE.value)
@@ -85,9 +103,9 @@ def flag_outages(counts: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return counts.assign(flag=flags), _describe(panel, outages)
 
 
-def _describe(panel: Panel, dead: np.ndarray) -> list[str]:
+def _describe(panel: Panel, outages: Outages) -> list[str]:
     """A few lines for the log on outages and on closed and new stations; none if all is well."""
-    health = assess_stations(panel, dead)
+    health, dead = assess_stations(panel, outages), outages.dead
     feed = mark_any(dead, 2) & ~mark_any(~dead & np.isfinite(panel.counts), 2)
     lines = []
     if feed.any():
@@ -95,6 +113,10 @@ def _describe(panel: Panel, dead: np.ndarray) -> list[str]:
         hours = feed.sum() * HOURS_A_DAY // panel.grid.slots
         state = "the history ends with them" if health.dead_feed else f"the last on {last}"
         lines.append(f"dead feed: {hours:,} hours with no ride anywhere are not learnt from; {state}")
+    if (shut := outages.off_season.days).any():
+        last = np.datetime64(int(panel.grid.day_numbers[shut][-1]), "D")
+        state = "the history ends with them, so the forecast is zero" if health.shut else f"the last on {last}"
+        lines.append(f"system shut: {shut.sum():,} days with next to no rides are not learnt from; {state}")
     if panel.stations == [""]:
         return lines
     had_outage = (dead & ~feed[:, :, None]).any(axis=(0, 1))

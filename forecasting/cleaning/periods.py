@@ -9,7 +9,7 @@ import pandas as pd
 from ...schemas.columns import CountFlag
 from ...schemas.settings import Period, PeriodSettings
 from ...schemas.times import DAY, HOUR, is_daily, wall_clock
-from .outages import CLOSED_AFTER_DAYS
+from .off_season import CLOSED_AFTER_DAYS
 
 
 def flag_periods(counts: pd.DataFrame, periods: PeriodSettings) -> pd.DataFrame:

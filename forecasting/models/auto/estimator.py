@@ -17,6 +17,7 @@ from ...features.table import area_rows
 from ...grid import HOURS_A_DAY, Grid, Panel, build_panel, find_cells, find_stations, mark_any
 from ..base import DemandModel, Outlook
 from .demand import Demand, tabulate
+from .spikes import find_spikes
 from .stations import StationModel
 from .system import LOOKBACK_DAYS, SystemModel
 from .total import estimate_total
@@ -79,10 +80,11 @@ class AutoModel(DemandModel):
         return rank_importance(pd.Series(self.system_.importance))
 
     def _learn(self, features: pd.DataFrame, panel: Panel, keep_weather: bool) -> Self:
-        dead = find_outages(panel)
-        counts = np.where(dead, np.nan, panel.counts)
+        counts = np.where(find_spikes(panel.counts), np.nan, panel.counts)
+        outages = find_outages(counts)
+        counts[outages.cells] = np.nan
         _require_history(counts)
-        self.digest_, self.stations_, self.health_ = _digest(panel), panel.stations, assess_stations(panel, dead)
+        self.digest_, self.stations_, self.health_ = _digest(panel), panel.stations, assess_stations(panel, outages)
         total = estimate_total(counts)
         system = self.system_.fit(features, panel.grid, total, keep_weather)
         self.shares_ = None
@@ -103,6 +105,8 @@ class AutoModel(DemandModel):
         )
         mean, own, alive = system_mean, np.zeros(len(steps)), ~request["closed"].to_numpy(bool)
         health, days_seen = self.health_, self.system_.spread.days
+        reopened = request["reopened"].to_numpy(bool) if "reopened" in request else np.zeros(len(steps), bool)
+        alive &= ~(health.shut & (cells // self.slots_ > days_seen[-1]) & ~reopened)
         flags = {
             ForecastFlag.TYPICAL_WEATHER: typical,
             ForecastFlag.SHORT_HISTORY: np.full(len(steps), len(days_seen) < SHORT_HISTORY_DAYS),
@@ -113,7 +117,6 @@ class AutoModel(DemandModel):
             mean, own = self.shares_.predict(features, system, steps, places)
             # A station's final state (closed or dead) applies only from its last count on, not to earlier gaps.
             ended = cells // self.slots_ >= self.shares_.last_seen[places]
-            reopened = request["reopened"].to_numpy(bool) if "reopened" in request else np.zeros(len(steps), bool)
             ended &= ~reopened
             dead_days = np.r_[health.dead_days, 0][places] * ended
             alive = alive * ~(np.r_[health.closed, False][places] & ended) * (1 - STAYS_DEAD) ** dead_days

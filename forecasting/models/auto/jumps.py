@@ -5,10 +5,20 @@ only over weeks, so a jump gets a term of its own. An outlier day is the opposit
 correlated, so weights for single hours would still let it pull the fit.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ...features.target import to_log
+from ...grid import Grid
+from .conditions import Conditions
+from .level_terms import LEVEL
+from .robust import RobustFit
+from .terms import Term, sum_terms
+
+HOLIDAY_SLUMP = -0.1  # In log demand. A kind of day that is usually this far down says little of the level.
 BEFORE_DAYS, AFTER_DAYS = 10, 7
 MIN_AFTER_DAYS = 5  # Longer than a long weekend or a storm.
 MIN_JUMP = 0.3  # On the log scale. The level follows smaller changes soon enough.
@@ -16,6 +26,57 @@ MIN_JUMP_IN_DAILY_CHANGES = 5  # Times the median change from one day to the nex
 MIN_DAILY_CHANGE = 0.02  # A floor on that median change: no real city is steadier.
 OUTLIER_WINDOW_DAYS = 2 * MIN_AFTER_DAYS - 1  # A rolling median this wide ignores anything too short to be a jump.
 OUTLIER_IN_DAILY_CHANGES = 3  # Times the median change from one day to the next.
+GROSS_MISS = 1.6  # On the log scale: five times too many rides or too few, beyond what the weather explains.
+DOUBTED_WEIGHT = 0.01  # Too little to bend a term, even with the weight that a busy day gets.
+RESTART_AFTER_DAYS = 28  # After so long a gap, the days before it are no yardstick for the days after it.
+
+
+def find_restarts(days: np.ndarray) -> tuple[int, ...]:
+    """Of the sorted days with counts, those that follow a long gap."""
+    return tuple(days[1:][np.diff(days) > RESTART_AFTER_DAYS].tolist())
+
+
+def doubt_last_day(total: np.ndarray) -> np.ndarray:
+    """Day weights for a first fit, so that it does not explain an extreme last day by that day's own weather."""
+    days, weights = np.flatnonzero(np.isfinite(total).any(axis=1)), np.ones(len(total))
+    recent = to_log(np.nanmean(total[days[-OUTLIER_WINDOW_DAYS:]], axis=1))
+    if abs(recent[-1] - np.median(recent)) > GROSS_MISS:
+        weights[days[-1]] = DOUBTED_WEIGHT
+    return weights
+
+
+@dataclass(frozen=True)
+class DailyLevels:
+    """Each day's log demand, less all that a fit explains by other terms than the level."""
+
+    grid: Grid
+    days: np.ndarray  # Whether each day of the grid has a value.
+    values: np.ndarray
+
+    @classmethod
+    def measure(cls, conditions: Conditions, fit: RobustFit, terms: list[Term]) -> "DailyLevels":
+        level = sum_terms([term for term in terms if term.driver == LEVEL], fit.ridge.get_coefficients())
+        # A holiday is expected to stand out, and has terms of its own.
+        days = fit.weights.any(axis=1) & (conditions.usual_change > HOLIDAY_SLUMP)
+        values = np.average((level + fit.log - fit.centre)[days], axis=1, weights=fit.weights[days])
+        return cls(conditions.grid, days, values)
+
+    def find_jumps(self) -> tuple[int, ...]:
+        return tuple(self.grid.day_numbers[self.days][find_jumps(self.values)].tolist())
+
+    def mark_gross_days(self) -> np.ndarray:
+        """Which days of the grid are too far from those around them to learn anything from, even across a gap."""
+        gross = np.zeros(self.grid.days, bool)
+        if len(self.values) >= MIN_AFTER_DAYS:
+            gross[self.days] = np.abs(self.values - _find_median_around(self.values)) > GROSS_MISS
+        return gross
+
+    def weigh_days(self) -> np.ndarray:
+        """A weight for each day of the grid, which discounts outliers."""
+        numbers, weights = self.grid.day_numbers[self.days], np.ones(self.grid.days)
+        seasons = np.split(self.values, np.searchsorted(numbers, find_restarts(numbers)))
+        weights[self.days] = np.concatenate([weigh_outlier_days(season) for season in seasons])
+        return weights
 
 
 def weigh_outlier_days(levels: np.ndarray) -> np.ndarray:
@@ -26,9 +87,8 @@ def weigh_outlier_days(levels: np.ndarray) -> np.ndarray:
     """
     if len(levels) < MIN_AFTER_DAYS:
         return np.ones(len(levels))
-    around = pd.Series(levels).rolling(OUTLIER_WINDOW_DAYS, min_periods=1, center=True).median().to_numpy()
     limit = OUTLIER_IN_DAILY_CHANGES * _measure_daily_change(levels)
-    return (limit / np.maximum(np.abs(levels - around), limit)) ** 2
+    return (limit / np.maximum(np.abs(levels - _find_median_around(levels)), limit)) ** 2
 
 
 def find_jumps(levels: np.ndarray) -> list[int]:
@@ -54,6 +114,10 @@ def find_jumps(levels: np.ndarray) -> list[int]:
         if all(abs(place - other) >= AFTER_DAYS for other in found):
             found.append(place)
     return sorted(place + BEFORE_DAYS for place in found)
+
+
+def _find_median_around(levels: np.ndarray) -> np.ndarray:
+    return pd.Series(levels).rolling(OUTLIER_WINDOW_DAYS, min_periods=1, center=True).median().to_numpy()
 
 
 def _measure_daily_change(levels: np.ndarray) -> float:

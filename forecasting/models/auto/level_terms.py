@@ -31,6 +31,7 @@ class HistorySpan:
     first: int  # The first and the last day with counts.
     last: int
     jumps: tuple[int, ...] = ()  # The days on which demand changed suddenly and for good.
+    restarts: tuple[int, ...] = ()  # The first days with counts after a long gap, such as an off-season.
 
 
 def build_level_terms(conditions: Conditions, timeline: HistorySpan) -> list[Term]:
@@ -48,6 +49,7 @@ def build_level_terms(conditions: Conditions, timeline: HistorySpan) -> list[Ter
     return [
         make_term("base", LEVEL, np.ones((1, len(days)))),
         make_term("jump", LEVEL, np.less_equal.outer(timeline.jumps, days)),
+        make_term("restart", LEVEL, np.less_equal.outer(timeline.restarts, days)),
         Term("level", LEVEL, hat_basis(age, weekly)[:, :, None], slow),
         Term("recent", LEVEL, _fade_at_ends(age, RECENT_AGES)[:, :, None], fast),
         make_term("drift", DRIFT, drift, drift_prior, Hours.EACH),

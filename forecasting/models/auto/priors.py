@@ -21,6 +21,7 @@ CALENDAR_SDS = {
     "annual_wave": 0.04,  # The sinusoidal part of the annual pattern.
     "base": 3.0,  # The mean level, which is left to the data.
     "jump": 1.0,  # A level shift, also left to the data.
+    "restart": 0.4,  # A new season starts with other stations, bikes and members than the last one ended with.
 }
 # These are multiplied by the estimator's `agility`.
 LEVEL_SDS = {

@@ -11,7 +11,7 @@ from ...features.target import to_log
 from ...grid import Grid
 from .calendar_terms import build_calendar_terms
 from .conditions import Conditions, read_conditions
-from .jumps import find_jumps, weigh_outlier_days
+from .jumps import DailyLevels, doubt_last_day, find_restarts
 from .level_terms import LEVEL, HistorySpan, build_level_terms
 from .priors import CALENDAR_SDS, DAILY_WEATHER_SDS, LEVEL_SDS, OWN_INPUT_SDS, WEATHER_SDS
 from .robust import RobustFit
@@ -23,7 +23,7 @@ from .weather_terms import build_weather_terms, measure_ranges
 LOOKBACK_DAYS = 29  # As far as any term looks back at the weather.
 WEIGHT_WITHOUT_WEATHER = 0.25  # Such an hour's error is about twice as large.
 SHARED_WEATHER = 0.7  # The share of the variance of the weather's effect that a day's steps have in common.
-HOLIDAY_SLUMP = -0.1  # In log demand. A kind of day that is usually this far down says little of the level.
+REFITS = 2  # With robust weights. A third refit improves the error by only a thousandth.
 TYPICAL_FROM_SHARE = 0.2  # Flag above this share of unknown weather variance. Missing wind alone is not worth it.
 
 
@@ -55,14 +55,14 @@ class SystemModel:
         """
         known = np.isfinite(total)
         days = grid.day_numbers[known.any(axis=1)]
-        self.timeline = HistorySpan(int(days[0]), int(days[-1]))
+        self.timeline = HistorySpan(int(days[0]), int(days[-1]), restarts=find_restarts(days))
         if not keep_weather:
             self.ranges = measure_ranges(read_conditions(features, grid, list_readings(features)), known)
         conditions = read_conditions(features, grid, list(self.ranges))
         weather = build_weather_terms(conditions, self.ranges)
         filled = [replace(term, inputs=fill_inputs(term.inputs, conditions.season)) for term in weather]
         free, kept = ([], filled) if keep_weather else (filled, [])
-        self._learn_coefficients(conditions, total, free, kept)
+        total = self._learn_coefficients(conditions, total, free, kept)
 
         effects = self._sum_by_driver([*self._build_dated_terms(conditions), *weather])
         self.importance = {name: _measure_sd(effect[known]) for name, effect in effects.items()}
@@ -87,7 +87,8 @@ class SystemModel:
 
     def _learn_coefficients(
         self, conditions: Conditions, total: np.ndarray, free: list[Term], kept: list[Term]
-    ) -> None:
+    ) -> np.ndarray:
+        """Fit the terms, and return `total` without the days that are too far off to learn from."""
         known = np.isfinite(total)
         log = to_log(np.where(known, total, 0))
         lacking = np.mean([np.isnan(conditions.readings[name]) for name in self._weather_drivers] or [0.0], axis=0)
@@ -96,14 +97,17 @@ class SystemModel:
         fixed = self.offset + sum_terms(kept, self.coefficients)
 
         dated = self._build_dated_terms(conditions)
-        fit = RobustFit([*dated, *free], self.prior_sds, log, trust, fixed)
-        level = sum_terms([term for term in dated if term.driver == LEVEL], fit.ridge.get_coefficients())
-        jumps, day_weights = _find_jumps_and_outliers(conditions, level + log - fit.centre, fit.weights)
-        if jumps:
+        fit = RobustFit([*dated, *free], self.prior_sds, log, trust, fixed, doubt_last_day(total))
+        levels = DailyLevels.measure(conditions, fit, dated)
+        jumps, gross, day_weights = levels.find_jumps(), levels.mark_gross_days()[:, None], levels.weigh_days()
+        if jumps or gross.any():
             self.timeline = replace(self.timeline, jumps=jumps)
-            fit = RobustFit([*self._build_dated_terms(conditions), *free], self.prior_sds, log, trust, fixed)
-        fit.downweight_outliers(self.tolerance, day_weights)
+            terms = [*self._build_dated_terms(conditions), *free]
+            fit = RobustFit(terms, self.prior_sds, log, trust * ~gross, fixed, day_weights)
+        for _ in range(REFITS):
+            fit.downweight_outliers(self.tolerance, day_weights)
         self.coefficients = {term.name: self.coefficients[term.name] for term in kept} | fit.ridge.get_coefficients()
+        return np.where(gross, np.nan, total)
 
     def _sum_by_driver(self, terms: list[Term]) -> dict[str, np.ndarray]:
         drivers = dict.fromkeys(term.driver for term in terms)
@@ -127,17 +131,6 @@ class SystemModel:
         dispersion, day_dispersion = dispersion + unknown_variance, day_dispersion + SHARED_WEATHER * unknown_variance
         typical = fitted.unknown > TYPICAL_FROM_SHARE
         return SystemForecast(fitted.conditions, mean, dispersion, day_dispersion, fitted.weather, typical)
-
-
-def _find_jumps_and_outliers(
-    conditions: Conditions, levels: np.ndarray, weights: np.ndarray
-) -> tuple[tuple[int, ...], np.ndarray]:
-    """Find the days of level shifts, and weights that discount outlier days. `levels` is the level plus residuals."""
-    # A holiday is expected to stand out, and has terms of its own.
-    days = weights.any(axis=1) & (conditions.usual_change > HOLIDAY_SLUMP)
-    daily, day_weights = np.average(levels[days], axis=1, weights=weights[days]), np.ones(len(days))
-    day_weights[days] = weigh_outlier_days(daily)
-    return tuple(conditions.grid.day_numbers[days][find_jumps(daily)].tolist()), day_weights
 
 
 def _measure_sd(effect: np.ndarray) -> float:
