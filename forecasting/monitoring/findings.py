@@ -24,7 +24,7 @@ MENDS = {  # By the kind of doubt.
     "shrunk": "Restore the whole history, or train without an earlier --as-of.",
 }
 NOT_HELD = {
-    "dead_feed": "No model learns from these zeros, and the forecast takes the system for open.",
+    "dead_feed": "No model learns from these zeros. For 14 days the system is forecast as open, and then as shut.",
     "level": "The step is small enough to be real, so the forecast follows it.",
     "disagreement": "The first is used, as it ends later.",
     "shrunk": "The champion stays, and forecasts from the counts that it has.",

@@ -13,7 +13,7 @@ from ...schemas.times import localize
 from ..cleaning.outages import find_outages
 from ..features.table import area_rows
 from ..features.target import build_target
-from ..grid import HOURS_A_DAY, Grid, Panel, mark_any
+from ..grid import HOURS_A_DAY, Grid, mark_any
 from ..models.auto import AutoModel
 from ..models.auto.total import estimate_total
 
@@ -107,9 +107,7 @@ class Batch:
     def expectation(self) -> Expectation | None:
         """From the `auto` recipe, whatever the champion's is. It knows the holds made before its first use."""
         counts = fold_days(self.counts, self.slots)
-        grid = Grid(self.grid.first_day, len(counts), self.slots)
-        dead = find_outages(Panel(grid, self.stations, counts, np.full(len(self.stations), -1)))
-        total = estimate_total(np.where(dead, np.nan, counts)).ravel()[: self.stop]
+        total = estimate_total(np.where(find_outages(counts).cells, np.nan, counts)).ravel()[: self.stop]
         if not np.isfinite(total[self.start :]).any():
             return None
         features = area_rows(self.features)
