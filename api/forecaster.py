@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from ..forecasting.evaluation.tuning import tune
 from ..forecasting.evaluation.validation import validate
+from ..forecasting.models.events import with_events
 from ..forecasting.models.recipes import build_estimator
 from ..forecasting.monitoring.findings import describe_doubts, describe_past_future, list_findings
 from ..forecasting.outputs import make_forecast
@@ -152,7 +153,7 @@ class Forecaster:
                 model = copy.deepcopy(self._model)  # A forecast refreshes the model's level in place.
             else:
                 model = build_estimator(settings.recipe, self.params_).fit(features, target)
-            findings += screen.findings
+            findings, model = findings + screen.findings, with_events(model, settings.events)
             rows = make_forecast(
                 model, features, target, request, read.tables.stations, findings, shut=screen.shut
             ).rows

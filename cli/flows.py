@@ -24,6 +24,7 @@ def train(**options: Any) -> int:
 
 @click.command()
 @click.option("--history", "first", type=o.PATH, multiple=True, metavar="FILE...", help="Newer counts.")
+@click.option("--scenario", type=o.PATH, metavar="FILE", help="What if: weather or inputs to lay over the real ones.")
 @o.group(o.history, o.forecast, o.out("the forecast"), o.timing, o.publish, o.reading, o.common)
 def predict(first: tuple[Path, ...], history: tuple[Path, ...], **options: Any) -> int:
     """Forecast with the champion. Newer counts refresh its level, without retraining."""

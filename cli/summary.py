@@ -12,7 +12,8 @@ from ..store.runs import LogLine, RunRecord, list_runs, read_lines
 from ..store.workspace import Workspace
 
 MAX_LINES = 8  # Of one task's log. `bikecast logs` has the rest.
-TOLD_TASKS = {"ingest": "Read", "weather": "Weather", "repair": "Repaired", "predict": "Forecast", "fill": "Filled"}
+TOLD_TASKS = {"ingest": "Read", "weather": "Weather", "repair": "Repaired", "predict": "Forecast"}
+TOLD_TASKS |= {"contrast": "Scenario", "fill": "Filled"}
 READING_TASKS = ("ingest", "weather", "repair")
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -73,7 +74,9 @@ def _summarize(workspace: Workspace, run: RunRecord) -> None:
     warnings = [line.message for line in lines if line.task == "gate" and line.level != "INFO"]
     say_section("Look", [warning for warning in warnings if f"promoted: {run.verdict}" not in warning])
     say_section("Attention", run.attention)
-    table = next(filter(None, map(run.outputs.get, ("out", "latest_csv", "forecast", "backtest", "filled"))), None)
+    table = next(
+        filter(None, map(run.outputs.get, ("out", "scenario", "latest_csv", "forecast", "backtest", "filled"))), None
+    )
     if table and (run.flow != "train" or "out" in run.outputs):
         say_section("Table", [shorten(table)])
     say_section("Report", [shorten(run.outputs["report"])])

@@ -27,3 +27,6 @@ GapDays = Annotated[int | None, Field(description="The days by which counts arri
 Accept = Annotated[
     str | None, Field(description="The id of a finding whose held counts are right, to learn from them.")
 ]
+Scenario = Annotated[
+    Path | None, Field(description="Weather or inputs to lay over the real ones. Nothing is published.")
+]

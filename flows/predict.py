@@ -1,6 +1,7 @@
 """ingest -> merge -> request -> repair -> features -> screen -> target -> score -> predict -> publish -> report"""
 
 from dataclasses import replace
+from pathlib import Path
 
 from ..forecasting.models.recipes import choose_weather
 from ..forecasting.monitoring.findings import describe_doubts, list_findings
@@ -19,6 +20,7 @@ from ..store.models import Version, keep_recent, read_recent
 from ..store.results import Forecasted, Ingested, Repaired, Requested
 from ..store.runs import RunRecord
 from ..store.scoring import list_to_score
+from ..tasks.contrast import contrast
 from ..tasks.cut import cut
 from ..tasks.features import make_features
 from ..tasks.fit import fit
@@ -30,6 +32,7 @@ from ..tasks.recall import recall_history, recall_model
 from ..tasks.repair import repair
 from ..tasks.report import keep_report, report
 from ..tasks.request import request
+from ..tasks.scenario import imagine
 from ..tasks.score import score
 from ..tasks.target import make_target
 from ..tasks.weather import add_weather
@@ -48,9 +51,11 @@ def predict(
     format: p.Format = None,
     config: p.Config = None,
     settings: p.Overrides = None,
+    scenario: p.Scenario = None,
 ) -> RunRecord:
     """Forecast with the champion. Newer history refreshes its recent level, without retraining."""
-    options = RunOptions(publish, as_of, out, format, inherit_from_champion=True)
+    publish, what_if = publish and not scenario, (scenario.absolute(),) if scenario else ()
+    options = RunOptions(publish, as_of, out, format, what_if, inherit_from_champion=True)
     with open_run(config, settings, options, history=history, future=future, horizon=horizon) as run:
         champion = require_champion(run.workspace)
         run.record.version = champion.number
@@ -63,9 +68,10 @@ def predict(
         features = make_features(weather, requested.span, run.settings, trained_from=champion.model.history.start)
         repaired, screening = screen_merged(run, champion, ingested, repaired, features)
         target = make_target(repaired.clean_counts, champion.model.settings.recipe)
-        forecasted = forecast(run, champion, ingested, requested, repaired, screening, features, target)
+        forecasted = forecast(run, champion, ingested, requested, repaired, screening, features, target, *what_if)
         keep_report(run, report("predict", not publish, None, forecasted, conclude_findings(run)))
-        write_out(run, forecasted.predicted.submission if format else forecasted.predicted.forecast)
+        table = forecasted.contrasted.scenario if forecasted.contrasted else forecasted.predicted.forecast
+        write_out(run, forecasted.predicted.submission if format else table)
     return run.result
 
 
@@ -100,6 +106,7 @@ def forecast(
     screening: Screening,
     features: Table[Features],
     target: Table[Target],
+    scenario: Path | None = None,
 ) -> Forecasted:
     """score -> predict -> publish"""
     model = champion.model
@@ -113,9 +120,11 @@ def forecast(
     record_findings(run, "forecast", history.findings + requested.findings + late)
     findings, scale = tuple(recall_findings(run).findings), scored.health.interval_scale
     flagging = describe_doubts(screening.memory.doubts) + late
-    predicted = predict_rows(
-        model.file, features, target, requested.request, history.stations, flagging, scale, screening.shut
-    )
+    rest = target, requested.request, history.stations, flagging, scale, screening.shut, run.settings
+    predicted, contrasted = predict_rows(model.file, features, *rest), None
+    if scenario:
+        imagined = imagine(scenario, history, features, requested.request, run.settings)
+        contrasted = contrast(predicted, predict_rows(model.file, imagined, *rest))
     if not run.record.trial:
         publish_forecast(predicted, champion, history, requested, scored, findings)
-    return Forecasted(history, repaired, model, predicted, scored.live_scores)
+    return Forecasted(history, repaired, model, predicted, scored.live_scores, contrasted)

@@ -12,6 +12,7 @@ from ..schemas.columns import CountFlag
 from ..schemas.times import wall_clock
 
 HOURS_A_DAY = 24
+SET_ASIDE = [CountFlag.EXCLUDED.value, CountFlag.SUSPECT.value, CountFlag.EVENT.value]  # The station was open then.
 
 
 def find_cells(times: pd.Series, slots: int) -> np.ndarray:
@@ -117,7 +118,7 @@ def build_panel(table: pd.DataFrame, slots: int, max_days: int | None = None) ->
         grid = grid.widen(min(max_days - grid.days, 0), 0)
     counts = np.where(usable, table["count"].to_numpy(np.float32), np.nan)
     flagged = np.flatnonzero(~usable)
-    set_aside = flagged[table["flag"].iloc[flagged].isin([CountFlag.EXCLUDED.value, CountFlag.SUSPECT.value])]
+    set_aside = flagged[table["flag"].iloc[flagged].isin(SET_ASIDE)]
     days = Grid(grid.first_day, grid.days, 1)
     marks = days.lay_out(cells[set_aside] // slots, places[set_aside], len(stations), np.ones(len(set_aside)))
     return Panel(grid, stations, grid.lay_out(cells, places, len(stations), counts), marks[:, 0] == 1)

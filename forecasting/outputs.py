@@ -10,7 +10,7 @@ from ..schemas.times import is_daily, midnight, steps
 from .cleaning.clean_table import name_stations
 from .cleaning.periods import close_usual_hours
 from .features.table import DERIVED
-from .models.base import DemandModel, Outlook
+from .models.base import DemandModel, Outlook, add_flag
 from .monitoring.live import scale_intervals
 
 
@@ -48,9 +48,9 @@ def _flag_findings(table: pd.DataFrame, findings: Sequence[Finding]) -> pd.DataF
     for flag in dict.fromkeys(finding.flag for finding in findings if finding.flag):
         scopes = [finding.stations for finding in findings if finding.flag == flag]
         if not all(scopes):
-            table = _add_flag(table, flag, pd.Series(True, table.index))
+            table = add_flag(table, flag, pd.Series(True, table.index))
         elif "station" in table:
-            table = _add_flag(table, flag, table["station"].isin(sum(scopes, ())))
+            table = add_flag(table, flag, table["station"].isin(sum(scopes, ())))
     return table
 
 
@@ -60,8 +60,4 @@ def _flag_partial_days(daily: pd.DataFrame, hours: pd.Series) -> pd.DataFrame:
         return daily
     whole = steps(midnight(hours.min()), midnight(hours.max(), 1), daily=False)
     lacking = pd.Series(whole.date).value_counts().sub(hours.dt.date.value_counts(), fill_value=0)
-    return _add_flag(daily, ForecastFlag.PARTIAL_DAY, daily["datetime"].dt.date.map(lacking) > 0)
-
-
-def _add_flag(table: pd.DataFrame, flag: ForecastFlag, rows: pd.Series) -> pd.DataFrame:
-    return table.assign(flag=table["flag"].mask(rows, (table["flag"] + f";{flag}").str.lstrip(";")))
+    return add_flag(daily, ForecastFlag.PARTIAL_DAY, daily["datetime"].dt.date.map(lacking) > 0)

@@ -19,6 +19,7 @@ FLAG_MEANINGS: dict[str, str] = {
     ForecastFlag.CLOSED: "the system or the station is closed, so no rides are forecast",
     ForecastFlag.DEAD_FEED: "the latest counts are zeros that look like a failed feed, and were not learnt from",
     ForecastFlag.SUSPECT_DATA: "some new counts are held back, and the forecast does not follow them",
+    ForecastFlag.NEW_EVENT: "an event is on that has no past, so its effect is the stated one or none",
     ForecastFlag.STALE: "the newest count is older than expected, so the forecast may miss a recent change",
 }
 

@@ -15,7 +15,7 @@ EXTENSIONS = (".csv", ".parquet")
 TIME_SETTINGS = ("timezone", "weather_timezone", "day_first", "date_format")
 # How the champion's files were read is how their successors must be read, unless the user says otherwise.
 INHERITED = (*TIME_SETTINGS, "country", "columns", "units", "inputs", "only", "absent_rows")
-PERIODS = ("exclude", "closures")
+PERIODS = ("exclude", "closures", "events")
 
 
 @dataclass(frozen=True)

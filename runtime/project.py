@@ -30,6 +30,7 @@ weather_api_key = "..."
 country = "DE-BE"
 exclude = [{ start = 2024-03-04T00:00:00, end = 2024-03-06T00:00:00 }]
 closures = [{ start = 2024-12-24T00:00:00, end = 2024-12-27T00:00:00, stations = ["17"] }]
+events = [{ name = "Marathon", start = 2024-09-29T08:00:00, end = 2024-09-29T17:00:00, factor = 1.5 }]
 search = "random"
 alert_urls = ["https://example.org/hook"]
 workers = 2

@@ -42,6 +42,7 @@ class CountFlag(StrEnum):
     EXCLUDED = "excluded"  # The settings name the period.
     DEAD = "dead"  # Zeros from a failed feed or counter. Learnt from counts, so each fit finds it anew.
     SUSPECT = "suspect"  # The check of new data holds it back.
+    EVENT = "event"  # The settings name an event. It teaches that event's effect, and nothing else.
 
 
 class ForecastFlag(StrEnum):
@@ -54,4 +55,5 @@ class ForecastFlag(StrEnum):
     DEAD_FEED = "dead_feed"
     SUSPECT_DATA = "suspect_data"
     STALE = "stale"
+    NEW_EVENT = "new_event"
     PARTIAL_DAY = "partial_day"

@@ -47,6 +47,15 @@ class Period(SettingsGroup):
         return self
 
 
+class Event(Period):
+    """One time that an event is on. Entries with the same name are the same event."""
+
+    name: str = Field(min_length=1)
+    factor: float | None = Field(
+        default=None, gt=0, le=100, description="The rides expected with it, over those without. Unset: as in its past."
+    )
+
+
 class InputSettings(SettingsGroup):
     """How to read the user's files."""
 
@@ -100,7 +109,13 @@ class CalendarSettings(SettingsGroup):
     country: str | None = Field(default=None, description="Whose holidays to use where the file has none: US, DE-BW.")
 
 
-class PeriodSettings(SettingsGroup):
+class EventSettings(SettingsGroup):
+    events: tuple[Event, ...] = Field(
+        default=(), description="Past and coming events, such as a festival. Each one's effect is learnt or stated."
+    )
+
+
+class PeriodSettings(EventSettings):
     exclude: tuple[Period, ...] = Field(
         default=(), description="Periods not to learn from, such as a strike or an outage."
     )
@@ -109,7 +124,7 @@ class PeriodSettings(SettingsGroup):
     )
 
 
-class ModelSettings(SettingsGroup):
+class ModelSettings(EventSettings):
     recipe: RecipeName = Field(default="auto", description="The model: auto, or the references forest and forest-log.")
     search: SearchMethod | None = Field(
         default=None, description="How to tune: grid, random, halving or none. Unset: by recipe."

@@ -167,6 +167,7 @@ class Forecast(Timed):
     p50: Series[float]
     p90: Series[float]
     flag: Series[str]
+    count_as_is: Series[float] | None = pa.Field(ge=0)  # In a scenario: the `count` without it.
 
     @pa.dataframe_check(error="has quantiles out of order")
     @classmethod

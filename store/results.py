@@ -117,6 +117,12 @@ class Predicted:
 
 
 @dataclass(frozen=True)
+class Contrasted:
+    scenario: Table[tables.Forecast]
+    scenario_daily: Table[tables.Forecast]
+
+
+@dataclass(frozen=True)
 class Trained:
     """All that a training or a backtest made."""
 
@@ -140,6 +146,7 @@ class Forecasted:
     model: Model
     predicted: Predicted
     live_scores: Table[tables.Scores] | None
+    contrasted: Contrasted | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
+from ..forecasting.models.events import with_events
 from ..forecasting.outputs import make_forecast, select_weather_used
 from ..runtime.stage import current_task, stage
 from ..schemas.findings import Finding
+from ..schemas.settings import EventSettings
 from ..schemas.tables import Features, Forecast, Request, Stations, Submission, Target, Weather
 from ..store.estimators import load_estimator
 from ..store.files import Stored, Table
@@ -17,13 +19,16 @@ def predict(
     findings: tuple[Finding, ...],
     interval_scale: float,
     shut: tuple[str, ...],
+    settings: EventSettings,
 ) -> Predicted:
     """Take the level from the newest counts, and forecast each row of the request."""
     task = current_task()
     tables, inputs = task.tables, task.tables.read(features)
     estimator, counts = load_estimator(tables.workspace.locate(model)), tables.read(target)
     wanted, names = tables.read(request), tables.read(stations)
-    outlook = make_forecast(estimator, inputs, counts, wanted, names, findings, interval_scale, shut)
+    outlook = make_forecast(
+        with_events(estimator, settings.events), inputs, counts, wanted, names, findings, interval_scale, shut
+    )
     rows = outlook.rows
     task.log(f"{len(rows):,} rows, with {rows['count'].sum():,.0f} rides expected")
     if interval_scale != 1:

@@ -1,4 +1,4 @@
-"""The periods that the settings name: exclusions and closures, on the local clock."""
+"""The periods that the settings name: exclusions, closures and events, on the local clock."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -17,9 +17,10 @@ def flag_periods(counts: pd.DataFrame, periods: PeriodSettings) -> pd.DataFrame:
 
     A step that a closure covers only in part is excluded: it is neither normal nor shut.
     """
-    if not (periods.exclude or periods.closures):
+    if not (periods.exclude or periods.closures or periods.events):
         return counts
     flag = counts["flag"].cat.set_categories([flag.value for flag in CountFlag])
+    flag = flag.mask(match_rows(counts, periods.events, whole=False) & (flag == CountFlag.NONE), CountFlag.EVENT.value)
     touched = match_rows(counts, periods.exclude + periods.closures, whole=False)
     closed = match_rows(counts, periods.closures, whole=True) | (flag == CountFlag.CLOSED)
     return counts.assign(flag=flag.mask(touched, CountFlag.EXCLUDED.value).mask(closed, CountFlag.CLOSED.value))

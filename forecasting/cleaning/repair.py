@@ -28,9 +28,9 @@ def repair_history(
         mended = repair_weather(weather, unreadable)
         weather, ledger = mended.weather, mended.ledger
         notes = (*mended.notes, f"weather cells changed: {len(ledger):,}")
-    named = {station for period in periods.exclude + periods.closures for station in period.stations}
+    named = {station for period in periods.exclude + periods.closures + periods.events for station in period.stations}
     if unknown := sorted(named.difference(counts["station"].cat.categories if "station" in counts else ())):
-        notes += (f"`exclude` or `closures` name stations that these counts lack: {', '.join(unknown):.200}",)
+        notes += (f"`exclude`, `closures` or `events` name stations that these counts lack: {', '.join(unknown):.200}",)
     flagged, outages = flag_outages(flag_periods(counts, periods))
     sizes = flagged["flag"].value_counts().drop(CountFlag.NONE.value, errors="ignore")
     reasons = ", ".join(f"{size:,} {flag}" for flag, size in sizes.items() if size)

@@ -8,6 +8,7 @@ from ...schemas.columns import CountFlag
 from ...schemas.records import Metrics
 from ...schemas.settings import BacktestSettings, ModelSettings, Params
 from ..models.baseline import LastWeek
+from ..models.events import with_events
 from ..models.recipes import RECIPES, build_estimator
 from ..parallel import Mapper
 from .folds import Split, backtest_splits, past_splits, row_splits
@@ -38,7 +39,7 @@ def validate(
 ) -> ValidationResult:
     """Score the recipe on its own validation folds, or else at the origins of `backtest`."""
     splits = list_backtest_splits(model, backtest, target) if backtest else validation_splits(model, target)
-    rows = replay(build_estimator(model.recipe, params), features, target, splits, mapper)
+    rows = replay(with_events(build_estimator(model.recipe, params), model.events), features, target, splits, mapper)
     baseline = replay(LastWeek(), features, target, splits)
     if not backtest:
         rows, baseline = (drop_held(each, target) for each in (rows, baseline))

@@ -22,6 +22,10 @@ class Outlook:
     system: pd.DataFrame  # Forecast, one row for each step, over all stations.
     daily: pd.DataFrame  # Forecast, one row for each local day, over all stations.
 
+    @property
+    def totals(self) -> dict[str, pd.DataFrame]:
+        return {"system": self.system, "daily": self.daily}
+
 
 class DemandModel(BaseEstimator, ABC):
     """An estimator over Features and Target tables. Its fitted state is stored without pickle, so keep it plain.
@@ -55,3 +59,7 @@ def join_flags(flags: Flags) -> np.ndarray:
     codes = np.sum([rows * 2**bit for bit, rows in enumerate(flags.values())], axis=0, dtype=int)
     texts = [";".join(flag for bit, flag in enumerate(flags) if code >> bit & 1) for code in range(2 ** len(flags))]
     return np.array(texts, object)[codes]
+
+
+def add_flag(table: pd.DataFrame, flag: ForecastFlag, rows: pd.Series) -> pd.DataFrame:
+    return table.assign(flag=table["flag"].mask(rows, (table["flag"] + f";{flag}").str.lstrip(";")))

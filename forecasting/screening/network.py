@@ -38,7 +38,7 @@ def check_network(batch: Batch) -> Iterator[Suspicion]:
 
 
 def check_feed(batch: Batch) -> Iterator[Suspicion]:
-    """The model does not learn from such zeros, so there is nothing to hold. But it cannot know if the system is open."""
+    """No model learns from such zeros, so there is nothing to hold. But none can know if the system is open."""
     total = np.where(np.isfinite(batch.counts).any(axis=1), np.nansum(batch.counts, axis=1), np.nan)
     if not batch.follows_on or not len(riding := np.flatnonzero(total > 0)):
         return

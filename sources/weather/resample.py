@@ -29,7 +29,8 @@ def resample(table: pd.DataFrame, daily: bool, layout: Layout | None = None) -> 
     """`table` has one row for each time and site, sorted by time, and so has the result."""
     codes, times = rank_times(table["datetime"])
     step = zones.measure_step(times)
-    if step >= MINUTES_A_DAY:
+    one_date = layout and step == 0 and (times == floor_days(times)).all()  # A file with a single row, for a day.
+    if step >= MINUTES_A_DAY or one_date:
         days = _gather(table, codes, times, floor_days(times), add=False)
         return days if daily else _by_site(days, _spread_days)
     if layout and layout.running_totals:

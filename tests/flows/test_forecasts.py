@@ -10,7 +10,7 @@ from bikecast.schemas.errors import InputError
 from bikecast.store.forecasts import list_archive, read_latest
 from bikecast.store.health import assess_workspace
 from cities import make_city
-from commands import QUICK, WORKSPACE, digest_published, list_states, open_workspace, write_days
+from commands import QUICK, WORKSPACE, bikecast, digest_published, list_states, open_workspace, write_days
 from webhook import SECRET
 
 CITY = make_city(70)
@@ -210,3 +210,27 @@ def test_an_export_that_stops_inside_an_hour_does_not_lower_the_level():
     history.to_csv("rides.csv", index=False)
     whole, cut = (read(run(f"{name}.csv", workspace=name, **QUICK)) for name in ("rides", "cut"))
     assert cut["count"].sum() == pytest.approx(whole["count"].sum(), rel=0.01)
+
+
+def test_a_scenario_shows_both_forecasts_and_publishes_nothing():
+    CITY.weather.to_csv("weather.csv", index=False)
+    real, before = read(run(write_days(CITY, 42), weather="weather.csv", **QUICK)), digest_published()
+    Path("rain.csv").write_text("date,precipitation\n2023-04-18,40\n")
+    said = bikecast("predict", "--scenario", "rain.csv", "--out", "what-if.parquet").stdout
+    both = pd.read_parquet("what-if.parquet")
+    ratios = both.groupby(both["datetime"].dt.day)[["count", "count_as_is"]].sum().eval("`count` / count_as_is")
+    assert both["count_as_is"].tolist() == real["count"].tolist()
+    assert (ratios[18] < 0.7, ratios[23]) == (True, pytest.approx(1, abs=0.02))
+    assert "Tue 18 Apr" in said
+    assert digest_published() == before
+
+    for text, words in (("2023-04-18,snowfall", "has not learnt"), ("2023-01-01,temp", "no value for the forecast")):
+        Path("odd.csv").write_text("date,{1}\n{0},4\n".format(*text.split(",")))
+        with pytest.raises(InputError, match=words):
+            predict(scenario="odd.csv")
+
+
+def test_an_event_that_is_added_after_training_holds_from_the_next_forecast():
+    usual = read(run(write_days(CITY, 42), **QUICK), "daily")["count"]
+    strike = {"name": "Strike", "start": "2023-04-18", "end": "2023-04-19", "factor": 1.5}
+    assert (read(predict(events=[strike]), "daily")["count"] / usual).tolist() == pytest.approx([1, 1.5, 1, 1, 1, 1, 1])

@@ -1,0 +1,32 @@
+"""What-ifs: other weather or inputs laid over the Features of the hours to forecast."""
+
+import pandas as pd
+
+from ..schemas.errors import InputError
+from .features.table import list_readings
+
+
+def lay_scenario(features: pd.DataFrame, scenario: pd.DataFrame, request: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Each known cell of a Weather table replaces that of every site, and is taken as it is. The past stays."""
+    given = scenario.drop(columns="site", errors="ignore").groupby("datetime").mean().dropna(axis=1, how="all")
+    given = given[given.index.isin(request["datetime"].unique())].dropna(how="all")
+    if given.empty:
+        first, last = request["datetime"].agg(["min", "max"])
+        raise InputError(f"{name} has no value for the forecast, which runs from {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
+    readings = list_readings(features)
+    if unknown := given.columns.difference(readings).tolist():
+        known = ", ".join(readings) or "no weather and no input"
+        raise InputError(f"{name}: the model has not learnt the effect of `{unknown[0]}`. Its history has {known}.")
+    laid = given.reindex(features["datetime"]).set_axis(features.index)
+    return features.assign(**{str(column): laid[column].fillna(features[column]) for column in laid})
+
+
+def compare_days(as_is: pd.DataFrame, scenario: pd.DataFrame) -> list[str]:
+    """A line for each day of two daily Forecasts that differs, and one for their sum."""
+    names = [*as_is["datetime"].dt.strftime("%a %d %b"), "In all"]
+    before, after = ([*table["count"], table["count"].sum()] for table in (as_is, scenario))
+    return [
+        f"{name}: {new:,.0f} rides in the scenario, against {old:,.0f} ({new / max(old, 1e-9) - 1:+.0%})"
+        for name, old, new in zip(names, before, after, strict=True)
+        if abs(new - old) > 0.005 * old or name == names[-1]
+    ]

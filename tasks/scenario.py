@@ -1,0 +1,29 @@
+from pathlib import Path
+
+from ..forecasting.scenario import lay_scenario
+from ..runtime.inputs import reading_files
+from ..runtime.stage import current_task, stage
+from ..schemas.settings import InputSettings
+from ..schemas.tables import Features, Request
+from ..sources.files.find import pick_only_file
+from ..sources.weather.files import read_weather
+from ..sources.weather.unit_check import check_same_units
+from ..store.files import Table
+from ..store.results import Ingested
+
+
+@stage("scenario")
+def imagine(
+    file: Path, history: Ingested, features: Table[Features], request: Table[Request], settings: InputSettings
+) -> Table[Features]:
+    """Lay a scenario's weather or inputs over the features. It is read as a weather file is, and not repaired."""
+    task, read = current_task(), current_task().tables.read
+    day_first = history.understood.day_first if settings.day_first is None else settings.day_first
+    settings = settings.model_copy(update={"timezone": history.zone, "day_first": day_first})
+    with reading_files(task.tables.workspace, [file]) as files:
+        scenario = read_weather([pick_only_file(files, "--scenario")], settings, history.daily)
+    check_same_units(read(history.weather), scenario.weather, file.name)
+    task.warn(*scenario.cautions)
+    return task.tables.write(
+        "features", lay_scenario(read(features), scenario.weather, read(request), file.name), Features
+    )
