@@ -31,7 +31,8 @@ VARIABLES = {
 TOTALS = ("precipitation", "snowfall")  # The service stamps these with the end of their hour; the rest are instants.
 ESSENTIAL = ["temp", "precipitation"]  # A day that lacks an hour of either is asked for again.
 UNITS = {"temperature_unit": "celsius", "wind_speed_unit": "kmh", "precipitation_unit": "mm"}  # Snow is then in cm.
-FREE_HOSTS = ("api.open-meteo.com", "archive-api.open-meteo.com")  # A paid plan's have `customer-` in front.
+# Such as `api`, `archive-api` and `historical-forecast-api`. Each has a twin for paid plans, with `customer-` in front.
+FREE_HOST = re.compile(r"(?!customer-)([a-z-]+-)?api\.open-meteo\.com")
 CREDIT = "Weather data by Open-Meteo.com (https://open-meteo.com/), CC BY 4.0"
 
 ARCHIVE_START = pd.Timestamp("1940-01-01", tz="UTC")
@@ -129,7 +130,8 @@ def locate_service(service: ServiceSettings, setting: str) -> httpx.URL:
         url = httpx.URL()
     if url.scheme not in ("http", "https") or not url.host:
         raise InputError(f"`{setting}` is not a web address. It must start with https:// or http://.")
-    return url.copy_with(host=f"customer-{url.host}") if service.weather_api_key and url.host in FREE_HOSTS else url
+    has_twin = service.weather_api_key and FREE_HOST.fullmatch(url.host)
+    return url.copy_with(host=f"customer-{url.host}") if has_twin else url
 
 
 def _list_days(hours: pd.DatetimeIndex) -> pd.DatetimeIndex:

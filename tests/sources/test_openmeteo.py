@@ -241,6 +241,21 @@ def test_a_key_chooses_the_paid_hosts():
 
 
 @pytest.mark.parametrize(
+    ("host", "asked"),
+    [
+        ("api.open-meteo.com", "customer-api.open-meteo.com"),
+        ("historical-forecast-api.open-meteo.com", "customer-historical-forecast-api.open-meteo.com"),
+        ("previous-runs-api.open-meteo.com", "customer-previous-runs-api.open-meteo.com"),
+        ("customer-api.open-meteo.com", "customer-api.open-meteo.com"),
+        ("api.open-meteo.com.example.org", "api.open-meteo.com.example.org"),
+    ],
+)
+def test_each_free_host_has_its_paid_twin(host, asked):
+    paid = ServiceSettings(weather_api_key=SecretStr(KEY), weather_archive_url=f"https://{host}/v1/forecast")
+    assert openmeteo.locate_service(paid, "weather_archive_url") == f"https://{asked}/v1/forecast"
+
+
+@pytest.mark.parametrize(
     ("changes", "named"),
     [({"zone": None}, "--timezone"), ({"longitude": None}, "longitude"), ({"weather_archive_url": "x"}, "archive_url")],
 )
