@@ -37,17 +37,23 @@ def prune(workspace: Workspace, keep_runs: int, keep_models: int) -> Pruned:
     models = [locate_version(workspace, number) for number in old if number not in protected]
 
     needed = set(map(workspace.locate, list_files(read_record(workspace.recent, RecentHistory))))
-    cached = (*workspace.tables.glob("*"), *workspace.stages.glob("*"))
+    cached = _list_own_files(workspace.tables, workspace.stages)
     files = [path for path in cached if path not in needed and _last_used(path) < cutoff]
 
-    size = sum(path.stat().st_size for path in (*files, *(file for top in runs + models for file in top.iterdir())))
-    for path in files:
-        path.unlink(missing_ok=True)
+    deleted, run_count = files + _list_own_files(*runs, *models), sum(bool(_list_own_files(run)) for run in runs)
+    size = sum(path.stat().st_size for path in deleted)
     for folder in models:
         (folder / "version.json").unlink()  # First, so that a version is never listed with some files gone.
+    for path in deleted:
+        path.unlink(missing_ok=True)
     for folder in runs + models:
-        shutil.rmtree(folder)
-    return Pruned(len(runs), len(models), len(files), size)
+        shutil.rmtree(folder, ignore_errors=True)  # Only a NAS's folder can be left, and it may belong to root.
+    return Pruned(run_count, len(models), len(files), size)
+
+
+def _list_own_files(*folders: Path) -> list[Path]:
+    """bikecast makes no folder inside these. A NAS does, such as Synology's `@eaDir`."""
+    return [path for folder in folders for path in folder.glob("*") if path.is_file()]
 
 
 def _last_used(path: Path) -> float:

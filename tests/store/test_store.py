@@ -137,6 +137,28 @@ def test_pruning_spares_the_champion_its_predecessor_and_the_archive(workspace):
     assert not old.exists()
 
 
+@pytest.mark.parametrize("mode", [0o755, 0o555], ids=["ours", "read-only"])
+def test_pruning_works_around_the_folders_of_a_nas(workspace, mode):
+    for hours in (1, 2, 3):
+        add_version(workspace)
+        add_run(workspace, hours)
+    workspace.stages.mkdir()
+    (old := workspace.tables / "old.parquet").touch()
+    indexes = [folder / "@eaDir" for folder in (workspace.root, *workspace.root.rglob("*")) if folder.is_dir()]
+    for index in indexes:
+        index.mkdir()
+        (index / "run.json@SynoEAStream").touch()
+        index.chmod(mode)
+    for path in (old, *indexes):
+        os.utime(path, (0, 0))
+    first, second = (prune(workspace, keep_runs=2, keep_models=2) for _ in range(2))
+    assert (first.runs, first.models, first.files) == (1, 1, 1)
+    assert (second.runs, second.models, second.files) == (0, 0, 0)
+    assert [version.number for version in models.list_versions(workspace)] == [2, 3]
+    assert [run.run_id for run in list_runs(workspace)] == ["run1", "run2"]
+    assert (workspace.tables / "@eaDir/run.json@SynoEAStream").exists()
+
+
 def test_a_run_is_running_only_while_the_lock_is_held(workspace):
     add_run(workspace, 1, "Running")
     with workspace.lock():
