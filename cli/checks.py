@@ -70,6 +70,8 @@ def init(config: Path | None, force: bool, as_json: bool, **options: Any) -> Non
         texts[path.with_name(DEPLOYMENTS_NAME)] = write_deployments(understood.timezone or settings.timezone)
     for file, text in texts.items():
         with replacing(file) as draft:
+            if file == path:
+                draft.touch(0o600)  # The settings will hold keys and the URLs of alerts.
             draft.write_text(text, "utf-8")
     if as_json:
         click.echo(json.dumps({"state": "Completed", "outputs": {file.name: str(file) for file in texts}}))

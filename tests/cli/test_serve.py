@@ -36,6 +36,7 @@ class Patient(httpx.HTTPTransport):
 def test_init_writes_the_repositorys_deployments_and_keeps_what_exists(folder):
     bikecast("init", write_days(make_city(14), 14))
     assert Path("prefect.yaml").read_text() == (REPOSITORY / "prefect.yaml").read_text()
+    assert Path("bikecast.toml").stat().st_mode & 0o777 == 0o600
     assert "--force" in bikecast("init", "rides.csv", code=2).stderr
     assert "bikecast serve" in bikecast("trigger", code=2).stderr
 
