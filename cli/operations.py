@@ -1,4 +1,4 @@
-"""The commands that keep bikecast running: `serve`, `trigger`, `rollback` and `prune`."""
+"""The commands that keep bikecast running: `serve`, `trigger`, `test-alert`, `rollback` and `prune`."""
 
 import json
 from contextlib import suppress
@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ..schemas.errors import InputError
+from ..schemas.errors import InputError, ServiceError
 from . import options as o
 from .lookups import find_workspace
 
@@ -50,6 +50,33 @@ def trigger(
     flags = {"as_of": as_of, "publish": False if no_publish else None, "force": force or None}
     workspace = find_workspace(options["config"], options["workspace"])
     return trigger_run(workspace, deployment, (parameters or {}) | o.list_given(flags), options["as_json"])
+
+
+@click.command("test-alert")
+@o.common
+def send_test_alert(config: Path | None, as_json: bool, **options: Any) -> int:
+    """Send a test alert to each of `alert_urls`. Exit 1 if one does not take it."""
+    from ..runtime.delivery import deliver, name_service
+    from .summary import say
+
+    settings, results = o.load(config, options), []
+    if not settings.alert_urls:
+        raise InputError("There is nowhere to send it. Set `alert_urls` in bikecast.toml, or BIKECAST_ALERT_URLS.")
+    body = f"The alerts of {settings.workspace} arrive here. Nothing needs to be done."
+    for place, secret in enumerate(settings.alert_urls, 1):
+        url, error = secret.get_secret_value(), None
+        try:
+            deliver(url, "test", "bikecast: a test alert", body)
+        except ServiceError as cause:
+            error = str(cause)
+        service = name_service(url)
+        results.append({"url": place, "service": service, "sent": not error, "error": error})
+        if not as_json:
+            say(f"URL {place} ({service}): {f'not sent: {error}' if error else 'sent'}")
+    ok = all(result["sent"] for result in results)
+    if as_json:
+        click.echo(json.dumps({"ok": ok, "alerts": results}, indent=2))
+    return int(not ok)
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""Alerts, sent through Prefect's notification blocks: once for each event and URL, and again only if sending failed."""
+"""Alerts, sent once for each event and URL, and again only if sending failed."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -6,10 +6,11 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from ..schemas.errors import DamagedWorkspaceError
+from ..schemas.errors import DamagedWorkspaceError, ServiceError
 from ..schemas.records import Record
 from ..store.files import digest_text, read_record, write_record
 from ..store.workspace import Workspace
+from .delivery import deliver
 
 RETRY_SECONDS = 3 * 86_400  # An alert that could not be sent for so long is no news any more.
 
@@ -48,26 +49,10 @@ def send_alerts(workspace: Workspace, alerts: Sequence[Alert], urls: Sequence[Se
             if digest not in outgoing.waiting:
                 continue
             try:
-                _notify(url, outgoing.alert)
-            except Exception as error:  # Its text may hold the URL, which is a secret.
-                cause = getattr(getattr(error, "response", None), "status_code", type(error).__name__)
+                deliver(url.get_secret_value(), outgoing.alert.kind, outgoing.alert.subject, outgoing.alert.body)
+            except ServiceError as cause:
                 yield f"alert “{outgoing.alert.subject}” did not reach URL {place} ({cause}); the next run tries again"
                 continue
             outgoing = outgoing.model_copy(update={"waiting": tuple(set(outgoing.waiting) - {digest})})
             write_record(path, outgoing)
             yield f"alert “{outgoing.alert.subject}” sent to URL {place}"
-
-
-def _notify(url: SecretStr, alert: Alert) -> None:
-    from prefect.blocks.notifications import AppriseNotificationBlock, CustomWebhookNotificationBlock
-
-    address = url.get_secret_value()
-    if address.startswith(("http://", "https://")) and not address.startswith("https://hooks.slack.com/"):
-        message = {"kind": alert.kind, "subject": "{{subject}}", "body": "{{body}}", "text": "{{subject}}\n{{body}}"}
-        block = CustomWebhookNotificationBlock(
-            name="bikecast", url=address, json_data=message, headers=None, cookies=None
-        )
-    else:
-        block = AppriseNotificationBlock(url=url, notify_type="warning")
-    with block.raise_on_failure():
-        block.notify(alert.body, alert.subject)  # pyright: ignore[reportUnusedCoroutine]

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, get_origin
 
 from pydantic import ValidationError
 
+from .alert_urls import find_url_fault
 from .errors import InputError
 from .settings import ServiceSettings, Settings, SettingsGroup
 
@@ -33,6 +34,7 @@ def load_settings(config: Path | None, given: Mapping[str, Any], only: tuple[str
     """Settings with absolute paths. Those in the file are taken from its folder. A value of None is not given.
 
     With `only`, other settings are neither read nor checked, so that a mistake in one does not hide the logs.
+    Nor are the URLs of alerts checked, so that the good ones can tell of a bad one.
     """
     folder = config.parent if config else Path.cwd()
     layers = (
@@ -44,6 +46,8 @@ def load_settings(config: Path | None, given: Mapping[str, Any], only: tuple[str
     for where, base, values in layers:
         values = wrap_lists({name: value for name, value in values.items() if only is None or name in only})
         layer = check_settings(Settings, values, where)
+        if only is None:
+            _check_alert_urls(layer, where)
         for name in values:
             value = _anchor(getattr(layer, name), base)
             merged[name] = merged.get(name, {}) | value if isinstance(value, dict) else value
@@ -75,6 +79,12 @@ def wrap_lists(values: Mapping[str, Any]) -> dict[str, Any]:
         name: [value] if name in lists and not isinstance(value, list | tuple) else value
         for name, value in values.items()
     }
+
+
+def _check_alert_urls(settings: Settings, where: str) -> None:
+    for place, url in enumerate(settings.alert_urls, 1):
+        if fault := find_url_fault(url.get_secret_value()):
+            raise InputError(f"URL {place} of the setting `alert_urls` {where} is not valid: {fault}.")
 
 
 def _explain(kind: type[SettingsGroup], fault: Mapping[str, Any], where: str) -> str:

@@ -14,6 +14,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.received.append(message)
         self.send_response(self.server.status)
         self.end_headers()
+        self.wfile.write(b"ok")  # As Slack answers.
 
     def log_message(self, *args):
         pass
