@@ -29,7 +29,9 @@ def list_server_variables(workspace: Workspace, password: str) -> dict[str, str]
     return PRIVATE | {
         "PREFECT_HOME": str(home),
         "PREFECT_PROFILES_PATH": str(home / "profiles.toml"),
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home / 'prefect.db'}",
+        # Relative to `home`, where the server runs. In a URL, a folder's `%` or `?` would name another place.
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///prefect.db",
+        "PREFECT_SERVER_LOG_RETRYABLE_ERRORS": "true",  # Else a 503 leaves no trace.
         "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
         "PREFECT_SERVER_DATABASE_CONNECTION_TIMEOUT": "60",
         "PREFECT_SERVER_API_AUTH_STRING": password,

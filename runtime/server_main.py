@@ -33,6 +33,9 @@ def main(port: int, full: bool) -> None:
     gc.set_threshold(100_000)  # As in the command: imports make many objects and no garbage.
     import uvicorn
     from prefect.server.api.server import create_app
+    from prefect.server.database.dependencies import set_database_config
+
+    from .database import QueuedSqlite
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -42,6 +45,7 @@ def main(port: int, full: bool) -> None:
                 print(address, flush=True)
                 os.dup2(2, 1)  # Nobody reads the pipe from here on.
 
+    set_database_config(QueuedSqlite(os.environ["PREFECT_SERVER_DATABASE_CONNECTION_URL"]))
     app = create_app(ephemeral=not full, final=True)
     asyncio.run(Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=30)).serve([listener]))
 

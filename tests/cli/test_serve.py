@@ -21,18 +21,6 @@ from commands import (
 REPOSITORY = Path(__file__).parents[2]
 
 
-class Patient(httpx.HTTPTransport):
-    """The server answers 503 while SQLite is busy, and expects its clients to try again."""
-
-    def handle_request(self, request):
-        def answer():
-            response = super(Patient, self).handle_request(request)
-            response.read()
-            return response.status_code != 503 and response
-
-        return wait_for(answer, pause=0.2)
-
-
 def test_init_writes_the_repositorys_deployments_and_keeps_what_exists(folder):
     bikecast("init", write_days(make_city(14), 14))
     assert Path("prefect.yaml").read_text() == (REPOSITORY / "prefect.yaml").read_text()
@@ -67,10 +55,7 @@ def test_serve_fires_schedules_takes_triggers_and_stops_cleanly(folder, webhook,
         assert {connection.laddr.ip for connection in listeners} == {"127.0.0.1"}
         assert "already running" in bikecast("serve", code=2).stderr
         client = httpx.Client(
-            base_url=f"{address}/api",
-            auth=tuple(password.read_text().strip().split(":")),
-            timeout=60,
-            transport=Patient(),
+            base_url=f"{address}/api", auth=tuple(password.read_text().strip().split(":")), timeout=60
         )
 
         def find(kind, **body):
