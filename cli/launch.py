@@ -73,7 +73,12 @@ def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
         # At first nothing is cached, and the server leaves time to spare while it makes its database.
         if not workspace.runs.exists():
             import_module("bikecast.reporting.pages")
-        state = flow.run_on(server, flow.bind(**given))
+        from ..runtime.client import Cancellation
+
+        try:
+            state = flow.run_on(server, flow.bind(**given))
+        except Cancellation as cancellation:
+            return finish(workspace, find_run(workspace, cancellation.run_id), as_json)
     try:
         run = find_run(workspace, str(state.state_details.flow_run_id))
     except InputError:  # It ended before it had a record.

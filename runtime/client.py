@@ -1,7 +1,8 @@
 """What bikecast asks of Prefect's API, beyond running flows and tasks."""
 
+import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -10,21 +11,31 @@ from uuid import UUID
 import httpx
 from prefect import get_client
 from prefect.client.schemas import filters
-from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.actions import ArtifactCreate
+from prefect.client.schemas.objects import FlowRun, State, StateType
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.context import SettingsContext
 from prefect.events.worker import EventsWorker
-from prefect.exceptions import ObjectNotFound
+from prefect.exceptions import Abort, ObjectNotFound
 from prefect.logging.handlers import APILogWorker
-from prefect.settings import temporary_settings
+from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect.settings.legacy import _get_settings_fields
 from prefect.settings.models.root import Settings
-from prefect.states import Crashed
+from prefect.states import Cancelled, Crashed
 
+from ..store.runs import CANCELLED
 from .defaults import bypass_proxy
 from .server import Server
 
 RECORDING_SECONDS = 20  # The longest wait for the server to record a run's tasks. It usually takes under one.
+
+
+class Cancellation(Abort):
+    """Ends a cancelled run that no worker has stopped. Prefect would call it Failed after any other exception."""
+
+    def __init__(self, run_id: str) -> None:
+        super().__init__(CANCELLED)
+        self.run_id = run_id
 
 
 @contextmanager
@@ -33,6 +44,8 @@ def connect(server: Server | None) -> Iterator[None]:
     known, variables = _get_settings_fields(Settings), server.variables if server else {}
     if server:
         bypass_proxy()
+    else:
+        _require_users_server()
     with temporary_settings({known[name]: value for name, value in variables.items() if name in known}):
         try:
             yield
@@ -40,6 +53,24 @@ def connect(server: Server | None) -> Iterator[None]:
             raise RuntimeError(f"The Prefect server did not take the request: {error}") from error
         finally:
             drain()
+
+
+def _require_users_server() -> None:
+    with get_client(sync_client=True) as client:
+        fault, url = client.api_healthcheck(), client.api_url.copy_with(userinfo=b"")
+    if not isinstance(fault, httpx.TransportError):
+        return
+    context, name = SettingsContext.get(), PREFECT_API_URL.name
+    if os.environ.get(name):
+        source, way_out = f"The variable {name}", "unset the variable"
+    elif context and context.profile.settings.get(PREFECT_API_URL) == PREFECT_API_URL.value():
+        source, way_out = f"Your Prefect profile `{context.profile.name}`", f"run `prefect config unset {name}`"
+    else:
+        source, way_out = "A .env, prefect.toml or pyproject.toml in this folder", "take the address out of that file"
+    raise RuntimeError(
+        f"{source} names the Prefect server {url}, which does not answer ({fault or type(fault).__name__}). "
+        f"Start that server. Or let bikecast use its own: {way_out}, or put `{name}=` before the command."
+    )
 
 
 def drain() -> None:
@@ -64,14 +95,35 @@ def await_tasks(run_id: str, count: int) -> None:
 
 def report_crash(run_id: str, message: str) -> None:
     """End a run that died, and its tasks. Prefect would show them as Running for ever."""
-    of_run = filters.FlowRunFilter(id=filters.FlowRunFilterId(any_=[UUID(run_id)]))
-    with get_client(sync_client=True) as client, suppress(ObjectNotFound):
-        state = client.read_flow_run(UUID(run_id)).state
-        if state and not state.is_final():
-            client.set_flow_run_state(UUID(run_id), Crashed(message=message), force=True)
+    with suppress(ObjectNotFound):
+        _end_run(UUID(run_id), lambda: Crashed(message=message))
+
+
+def is_cancelled(run_id: str) -> bool:
+    """Whether someone has asked the server to cancel the run. The signal that stops it looks like any other."""
+    with get_client(sync_client=True) as client, suppress(ObjectNotFound, httpx.HTTPError):
+        return client.read_flow_run(UUID(run_id)).state_type in (StateType.CANCELLING, StateType.CANCELLED)
+    return False
+
+
+def report_cancellation(run_id: str) -> None:
+    """End a cancelled run, and the task that Prefect calls Crashed. Its artifacts may tell of changes never made."""
+    _end_run(UUID(run_id), lambda: Cancelled(message=CANCELLED))
+    text = f"### Cancelled\n\n{CANCELLED}"
+    with get_client(sync_client=True) as client:
+        note = ArtifactCreate(type="markdown", description="Cancelled", data=text, flow_run_id=UUID(run_id))
+        client.create_artifact(note)
+
+
+def _end_run(run_id: UUID, make_state: Callable[[], State]) -> None:
+    of_run = filters.FlowRunFilter(id=filters.FlowRunFilterId(any_=[run_id]))
+    with get_client(sync_client=True) as client:
         for task in client.read_task_runs(flow_run_filter=of_run):
-            if task.state and not task.state.is_final():
-                client.set_task_run_state(task.id, Crashed(message=message), force=True)
+            if task.state and (task.state.is_crashed() or not task.state.is_final()):
+                client.set_task_run_state(task.id, make_state(), force=True)
+        state = client.read_flow_run(run_id).state
+        if state and not state.is_final():
+            client.set_flow_run_state(run_id, make_state(), force=True)
 
 
 def list_flow_runs(states: list[StateType], pool: str | None = None) -> list[FlowRun]:
@@ -85,7 +137,10 @@ def list_flow_runs(states: list[StateType], pool: str | None = None) -> list[Flo
 def close_open_runs() -> None:
     """For a server that has just started: the runs that it shows as under way went down with its predecessor."""
     for run in list_flow_runs([StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]):
-        report_crash(str(run.id), "The run's process ended before it could say how the run had ended.")
+        if run.state_type == StateType.CANCELLING:
+            _end_run(run.id, lambda: Cancelled(message=CANCELLED))
+        else:
+            report_crash(str(run.id), "The run's process ended before it could say how the run had ended.")
 
 
 def is_superseded(run: FlowRun) -> bool:

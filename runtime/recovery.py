@@ -4,10 +4,10 @@ from itertools import islice
 
 from ..store.files import write_record
 from ..store.journal import settle
-from ..store.runs import RunRecord, list_runs, locate_run, mark_crashed
+from ..store.runs import RunRecord, list_runs, locate_run, mark_cancelled, mark_crashed
 from ..store.workspace import Workspace
 from .alerts import Alert
-from .client import report_crash
+from .client import is_cancelled, report_cancellation, report_crash
 
 
 def recover(workspace: Workspace) -> list[Alert]:
@@ -15,7 +15,10 @@ def recover(workspace: Workspace) -> list[Alert]:
     settle(workspace)
     alerts = []
     for run in islice(list_runs(workspace), 1):  # Every run recovers before it starts, so only the last can be open.
-        if run.state == "Running":
+        if run.state == "Running" and is_cancelled(run.run_id):  # The worker kills a run that is slow to stop.
+            report_cancellation(run.run_id)
+            write_record(locate_run(workspace, run) / "run.json", mark_cancelled(run))
+        elif run.state == "Running":
             crashed = mark_crashed(run)
             report_crash(run.run_id, crashed.error or "")
             write_record(locate_run(workspace, run) / "run.json", crashed)

@@ -12,15 +12,15 @@ from threadpoolctl import threadpool_limits
 from ..schemas.config import find_config, list_overrides, load_settings
 from ..schemas.errors import DamagedWorkspaceError, InputError, UnclearInputError
 from ..schemas.times import parse_as_of
-from ..store.files import read_record
+from ..store.files import read_record, write_record
 from ..store.formats import create_workspace
 from ..store.journal import Changes, settle
 from ..store.retention import prune
-from ..store.runs import RunRecord, locate_run
+from ..store.runs import RunRecord, locate_run, mark_cancelled
 from ..store.tables import TableStore
 from ..store.workspace import Workspace
 from .alerts import send_alerts
-from .client import list_secrets
+from .client import Cancellation, await_tasks, is_cancelled, list_secrets, report_cancellation
 from .logbook import Logbook
 from .options import RunOptions, check_out, complete_settings
 from .recovery import describe_failure, recover
@@ -84,6 +84,8 @@ def _take_lock(workspace: Workspace) -> AbstractContextManager[object]:
 
 
 def _complete(run: Run) -> None:
+    if is_cancelled(run.record.run_id):
+        raise Cancellation(run.record.run_id)
     run.record.state, run.record.seconds = "Completed", _measure(run)
     run.changes.write(locate_run(run.workspace, run.record) / "run.json", run.record)
     run.changes.commit()
@@ -100,6 +102,9 @@ def _fail(run: Run, error: BaseException) -> None:
     record.promoted = record.version = None
     record.suggested = error.suggested if isinstance(error, UnclearInputError) else None
     record.outputs = {name: path for name, path in record.outputs.items() if path.startswith("tables/")}
+    if is_cancelled(record.run_id):
+        _cancel(run)
+        return
     if isinstance(error, Exception):
         record.state = "Failed"
         explained = isinstance(error, InputError | DamagedWorkspaceError)
@@ -110,6 +115,15 @@ def _fail(run: Run, error: BaseException) -> None:
     with suppress(OSError):
         run.save()
     run.log(*send_alerts(run.workspace, [describe_failure(record)], run.settings.alert_urls))
+
+
+def _cancel(run: Run) -> None:
+    """A person did this, so nobody is alerted."""
+    record = mark_cancelled(run.record)
+    write_record(locate_run(run.workspace, record) / "run.json", record)
+    run.log(record.error or "", level="WARNING")
+    await_tasks(record.run_id, len(record.tasks))
+    report_cancellation(record.run_id)
 
 
 def _measure(run: Run) -> float:

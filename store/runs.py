@@ -18,6 +18,7 @@ from .files import read_record
 from .workspace import Workspace
 
 State = Literal["Running", "Completed", "Cached", "Failed", "Crashed", "Cancelled"]
+CANCELLED = "The run was cancelled in Prefect, and changed nothing."
 
 
 class TaskRecord(Record):
@@ -113,6 +114,12 @@ def mark_crashed(run: RunRecord) -> RunRecord:
     tasks = [task.model_copy(update={"state": "Crashed"}) if task.state == "Running" else task for task in run.tasks]
     error = "The process was killed, or the machine went down."
     return run.model_copy(update={"state": "Crashed", "tasks": tasks, "error": error})
+
+
+def mark_cancelled(run: RunRecord) -> RunRecord:
+    stopped = ("Running", "Crashed")
+    tasks = [task.model_copy(update={"state": "Cancelled"}) if task.state in stopped else task for task in run.tasks]
+    return run.model_copy(update={"state": "Cancelled", "tasks": tasks, "error": CANCELLED})
 
 
 def find_run(workspace: Workspace, start_of_id: str | None) -> RunRecord:
