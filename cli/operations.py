@@ -33,7 +33,7 @@ def serve(config: Path | None, **options: Any) -> None:
     from ..runtime import serving
 
     with suppress(KeyboardInterrupt):
-        serving.serve(path, deployments, settings)
+        serving.serve(path, settings)
     click.echo("Stopped.", err=True)
 
 
@@ -45,11 +45,13 @@ def trigger(
     deployment: str, parameters: dict[str, Any] | None, as_of: str | None, no_publish: bool, force: bool, **options: Any
 ) -> int:
     """Start DEPLOYMENT (forecast, retrain or backtest) now, follow its log, and exit with its result."""
+    from ..schemas.config import find_config
     from .triggering import trigger_run
 
     flags = {"as_of": as_of, "publish": False if no_publish else None, "force": force or None}
     workspace = find_workspace(options["config"], options["workspace"])
-    return trigger_run(workspace, deployment, (parameters or {}) | o.list_given(flags), options["as_json"])
+    folder = (find_config(options["config"]) or workspace.root).parent
+    return trigger_run(workspace, folder, deployment, (parameters or {}) | o.list_given(flags), options["as_json"])
 
 
 @click.command("test-alert")

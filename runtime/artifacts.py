@@ -6,6 +6,8 @@ from typing import Any
 
 from prefect.artifacts import create_markdown_artifact
 
+from .run import current_run
+
 MARKUP = re.compile(r"[\\`*_\[\]<>&|~#!@:]")
 
 
@@ -35,4 +37,7 @@ def _format(value: object) -> str:
 
 
 def _show(key: str, title: str, markdown: str) -> None:
+    workspace = current_run().workspace
+    # The UI shows the artifacts of one key as versions of each other, and the user's server may have other workspaces.
+    key = key if workspace.is_locked("server") else f"{key}-{workspace.label}"
     create_markdown_artifact(f"### {title}\n\n{markdown}", key=key, description=title)  # pyright: ignore

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import TextIO
 
 from ..schemas.records import Record
 from ..store.files import read_record, replacing
@@ -37,9 +39,7 @@ class Server:
         for line in self.source.stdout or ():
             if line.startswith("http://"):
                 return line.strip()
-        log = self.workspace.prefect / "server.log"
-        cause = log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
-        raise RuntimeError(f"The Prefect server did not start: {cause} (more in {log})")
+        raise RuntimeError(f"The Prefect server did not start: {quote_log(self.workspace.prefect / 'server.log')}")
 
     @property
     def is_served(self) -> bool:
@@ -104,6 +104,21 @@ def read_password(workspace: Workspace) -> str:
     return (workspace.prefect / "password").read_text().strip()
 
 
+def start_log(path: Path) -> TextIO:
+    """Open a new log, and keep the one before: a service manager restarts what failed before anyone has read why."""
+    if path.exists():
+        path.replace(path.with_suffix(".previous.log"))
+    return path.open("a", encoding="utf-8")
+
+
+def quote_log(path: Path) -> str:
+    """The last line of a process that has ended, which is usually the cause."""
+    lines = [
+        line.strip(" |+-") for line in path.read_text("utf-8", "replace").splitlines()
+    ]  # Exception groups' frames.
+    return f"{next(filter(None, reversed(lines)), 'it gave no reason')} (more in {path})"
+
+
 @contextmanager
 def _start(workspace: Workspace, port: int, full: bool) -> Iterator["subprocess.Popen[str]"]:
     home = workspace.prefect
@@ -114,7 +129,7 @@ def _start(workspace: Workspace, port: int, full: bool) -> Iterator["subprocess.
             draft.touch(0o600)
             draft.write_text(f"{USER}:{secrets.token_urlsafe(18)}\n")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-    with (home / "server.log").open("w") as log:
+    with start_log(home / "server.log") as log:
         process = subprocess.Popen(
             [sys.executable, "-m", "bikecast.runtime.server_main", str(port), "full" if full else "brief"],
             stdin=subprocess.PIPE,

@@ -1,6 +1,7 @@
 """`serve`: a server with its UI, the deployments, a worker, and a watch for runs that die."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -22,16 +23,18 @@ from ..store.models import read_champion
 from ..store.workspace import Workspace
 from .alerts import Alert, send_alerts
 from .client import close_open_runs, connect, list_flow_runs
-from .deployments import deploy, list_deployments, start_run
+from .deployments import Owner, deploy, list_deployments, start_run
 from .recovery import recover
-from .server import Served, Server, find_served, progress, take_server, user_has_server
+from .server import Served, Server, find_served, progress, quote_log, start_log, take_server, user_has_server
 
 WATCH_SECONDS = 3
 UNRECORDED_WINDOW = timedelta(hours=6)  # An older run may lack its record only because that has been pruned.
 WORKER_VARIABLES = {"PREFECT_WORKER_QUERY_SECONDS": "2", "PREFECT_WORKER_PREFETCH_SECONDS": "2"}
+# The command keeps Prefect's console quiet, but the worker's console is its log.
+WORKER_LOGGING = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING", "PYTHONUNBUFFERED": "1"}
 
 
-def serve(config: Path, deployments: Path, settings: Settings) -> None:
+def serve(config: Path, settings: Settings) -> None:
     """Run until a signal comes. With the user's own server, only the deployments and the worker are bikecast's."""
     workspace = create_workspace(settings.workspace)
     with ExitStack() as stack:
@@ -39,22 +42,24 @@ def serve(config: Path, deployments: Path, settings: Settings) -> None:
         stack.enter_context(connect(server))
         own = {f"{PREFIX}CONFIG": str(config), f"{PREFIX}WORKSPACE": str(workspace.root)}
         environment = WORKER_VARIABLES | dict(os.environ) | own | (server.variables if server else {})
-        pool = deploy(deployments, environment, remove_others=bool(server))
+        owner = Owner(config.parent, workspace.label, has_own_server=bool(server))
+        pool = deploy(owner, environment)
         if server:
             close_open_runs()
             write_record(workspace.prefect / "served.json", Served(address=server.address))
-        if not read_champion(workspace) and "retrain" in list_deployments():
-            start_run("retrain", {})
+        if not read_champion(workspace) and "retrain" in list_deployments(owner):
+            start_run(owner, "retrain", {})
             progress.info("There is no model yet, so `retrain` starts now")
 
         since = datetime.now(UTC)
         stack.callback(_alert_on_lost_runs, workspace, config, settings, pool, since)
-        worker = stack.enter_context(_start_worker(workspace, pool, environment))
-        _announce(server)
+        worker = stack.enter_context(start_worker(workspace, pool, environment))
+        _announce(server, owner)
         while worker.poll() is None and (not server or server.is_alive()):
             _alert_on_lost_runs(workspace, config, settings, pool, since)
             time.sleep(WATCH_SECONDS)
-        raise RuntimeError(f"The server or the worker has ended. Their logs are in {workspace.prefect}.")
+    ended = "server" if worker.returncode == 0 else "worker"  # A worker that is told to stop exits with 0.
+    raise RuntimeError(f"The {ended} has ended: {quote_log(workspace.prefect / f'{ended}.log')}")
 
 
 @contextmanager
@@ -73,24 +78,28 @@ def _take_full_server(workspace: Workspace, port: int) -> Iterator[Server]:
 
 
 @contextmanager
-def _start_worker(workspace: Workspace, pool: str, environment: Mapping[str, str]) -> Iterator[subprocess.Popen[bytes]]:
+def start_worker(workspace: Workspace, pool: str, environment: Mapping[str, str]) -> Iterator[subprocess.Popen[bytes]]:
     workspace.prefect.mkdir(mode=0o700, exist_ok=True)
-    command = [sys.executable, "-m", "bikecast.runtime.worker_main", pool]
-    with (workspace.prefect / "worker.log").open("w") as log:
+    command, variables = [sys.executable, "-m", "bikecast.runtime.worker_main", pool], {**environment, **WORKER_LOGGING}
+    with start_log(workspace.prefect / "worker.log") as log:
         worker = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment, start_new_session=True
+            command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=variables, start_new_session=True
         )
-    try:
-        yield worker
-    finally:
-        worker.communicate()  # Closes its standard input, and waits.
+        try:
+            yield worker
+        finally:
+            worker.communicate()  # Closes its standard input, and waits.
+            if (number := -worker.returncode) > 0:
+                log.write(
+                    f"It was stopped by signal {number} ({signal.strsignal(number)}), by a person or the system.\n"
+                )
 
 
-def _announce(server: Server | None) -> None:
+def _announce(server: Server | None, owner: Owner) -> None:
     if server:
         password = server.workspace.prefect / "password"
         progress.info(f"Prefect's UI is at {server.address}. The password is in {password}")
-    for name, deployment in sorted(list_deployments().items()):
+    for name, deployment in sorted(list_deployments(owner).items()):
         rules = [getattr(each.schedule, "cron", None) or str(each.schedule) for each in deployment.schedules]
         progress.info(f"  {name:<10}{'; '.join(rules) or 'no schedule'}")
     progress.info("Ready. `bikecast trigger NAME` starts a run now, and Ctrl-C stops.")

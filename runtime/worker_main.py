@@ -22,6 +22,7 @@ def main(pool: str) -> None:
 
     # One run at a time, as they would only wait for each other's lock.
     asyncio.run(ProcessWorker(work_pool_name=pool, limit=1).start())
+    sys.exit("It stopped by itself.")
 
 
 def _end_with_owner(lifeline: int) -> None:

@@ -1,9 +1,10 @@
 """The folder that holds all state, and the lock that lets one run at a time change it."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .files import Stored, digest_file
+from .files import Stored, digest_file, digest_text
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -21,6 +22,12 @@ class Workspace:
     @property
     def owned(self) -> tuple[Path, ...]:
         return self.tables, self.stages, self.models, self.forecasts, self.runs, self.pending, self.alerts, self.prefect
+
+    @property
+    def label(self) -> str:
+        """What tells it from others on a shared server, such as `oslo-3fa9c1`. Prefect's keys allow no other signs."""
+        name = self.root.parent.name if self.root.name == "bikecast-workspace" else self.root.name
+        return "-".join([*re.findall(r"[a-z0-9]+", name.lower()[:30]), digest_text(bytes(self.root))[:6]])
 
     def locate(self, stored: Stored) -> Path:
         return self.root / stored.path
