@@ -23,6 +23,7 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.sorting import DeploymentSort
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound, PrefectHTTPStatusError
+from prefect.states import Scheduled
 from prefect.workers.process import ProcessWorker
 
 from ..schemas.errors import InputError
@@ -109,14 +110,15 @@ def find_deployment(owner: Owner, name: str) -> DeploymentResponse:
     raise InputError(f"The server has no deployment `{name}` for {owner.folder}. {there}")
 
 
-def start_run(owner: Owner, name: str, parameters: dict[str, Any]) -> FlowRun:
+def start_run(owner: Owner, name: str, parameters: dict[str, Any], due: datetime | None = None) -> FlowRun:
     deployment = find_deployment(owner, name)
     known = (deployment.parameter_openapi_schema or {}).get("properties", {})
     if unknown := set(parameters) - set(known):
         raise InputError(f"`{name}` has no parameter `{min(unknown)}`. It has: {', '.join(known)}.")
     with get_client(sync_client=True) as client:
         try:
-            return client.create_flow_run_from_deployment(deployment.id, parameters=parameters)
+            state = Scheduled(scheduled_time=due)
+            return client.create_flow_run_from_deployment(deployment.id, parameters=parameters, state=state)
         except PrefectHTTPStatusError as error:
             if error.response.is_client_error:
                 raise InputError(f"Prefect refused the run: {error.response.json().get('detail')}") from None

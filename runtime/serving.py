@@ -43,12 +43,13 @@ def serve(config: Path, settings: Settings) -> None:
         own = {f"{PREFIX}CONFIG": str(config), f"{PREFIX}WORKSPACE": str(workspace.root)}
         environment = WORKER_VARIABLES | dict(os.environ) | own | (server.variables if server else {})
         owner = Owner(config.parent, workspace.label, has_own_server=bool(server))
+        deploying = datetime.now(UTC)
         pool = deploy(owner, environment)
         if server:
             close_open_runs()
             write_record(workspace.prefect / "served.json", Served(address=server.address))
         if not read_champion(workspace) and "retrain" in list_deployments(owner):
-            start_run(owner, "retrain", {})
+            start_run(owner, "retrain", {}, due=deploying)  # Ahead of a forecast that fell due while deploying.
             progress.info("There is no model yet, so `retrain` starts now")
 
         since = datetime.now(UTC)
