@@ -50,7 +50,7 @@ def logs(run: str | None, task: str | None, config: Path | None, workspace: Path
     record = find_run(place, run)
     names = list(dict.fromkeys(each.name for each in record.tasks))
     if task and task not in names:
-        raise InputError(f"Run {record.run_id[:8]} has no task `{task}`. It has: {', '.join(names) or 'none'}.")
+        raise InputError(f"Run {record.short_id} has no task `{task}`. It has: {', '.join(names) or 'none'}.")
     lines = [line for line in read_lines(place, record) if task in (None, line.task)]
     if as_json:
         click.echo(json.dumps({"run_id": record.run_id, "lines": [line.model_dump(mode="json") for line in lines]}))
@@ -72,7 +72,7 @@ def report(run: str | None, no_open: bool, config: Path | None, workspace: Path 
     record = find_run(place, run)
     record = record if run else next((each for each in list_runs(place) if "report" in each.outputs), record)
     if "report" not in record.outputs or record.state != "Completed":
-        raise InputError(f"Run {record.run_id[:8]} did not complete, so it has no report. `bikecast logs` says why.")
+        raise InputError(f"Run {record.short_id} did not complete, so it has no report. `bikecast logs` says why.")
     path = place.root / record.outputs["report"]
     click.echo(json.dumps({"run_id": record.run_id, "report": str(path)}) if as_json else path)
     if not (no_open or as_json):
@@ -154,7 +154,7 @@ def _list_runs(found: Sequence["RunRecord"]) -> None:
         seconds = "" if run.seconds is None else f"{run.seconds:.1f}"
         started = f"{run.started.astimezone():%Y-%m-%d %H:%M}"
         outcome = ", ".join(filter(None, told))
-        say(f"{run.run_id[:8]:<10}{started:<18}{run.flow:<10}{run.state:<11}{seconds:>7}  {outcome}")
+        say(f"{run.short_id:<10}{started:<18}{run.flow:<10}{run.state:<11}{seconds:>7}  {outcome}")
 
 
 def _name_outcome(run: "RunRecord") -> str:

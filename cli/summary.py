@@ -23,7 +23,7 @@ def finish(workspace: Workspace, run: RunRecord, as_json: bool) -> int:
     if as_json:
         click.echo(run.with_absolute_paths(workspace).model_dump_json(indent=2))
     if run.state != "Completed":
-        more = f"\nThe run {run.state.lower()}. `bikecast logs {run.run_id[:8]}` has more."
+        more = f"\nThe run {run.state.lower()}. `bikecast logs {run.short_id}` has more."
         details = "" if run.bad_input or run.state == "Cancelled" else more
         say(add_command(f"{run.error}{details}", run.suggested), err=True)
         return 2 if run.bad_input else 1

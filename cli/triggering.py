@@ -9,7 +9,7 @@ import click
 
 from ..runtime.server import find_served, progress, user_has_server
 from ..schemas.errors import InputError
-from ..store.runs import find_run, mark_cancelled, mark_crashed
+from ..store.runs import find_run, mark_cancelled, mark_crashed, shorten_id
 from ..store.workspace import Workspace
 from .launch import show_progress
 from .summary import finish, say
@@ -29,7 +29,7 @@ def trigger_run(workspace: Workspace, folder: Path, deployment: str, parameters:
 
     with connect(server):
         run = start_run(Owner(folder, workspace.label, has_own_server=bool(server)), deployment, parameters)
-        progress.info(f"Started {deployment} as run {str(run.id)[:8]}; waiting for the worker")
+        progress.info(f"Started {deployment} as run {shorten_id(str(run.id))}; waiting for the worker")
         run = follow_run(run, show)
     try:
         record = find_run(workspace, str(run.id))

@@ -3,6 +3,7 @@
 from itertools import islice
 
 from ..store.files import write_record
+from ..store.health import describe_failed_run
 from ..store.journal import settle
 from ..store.runs import RunRecord, list_runs, locate_run, mark_cancelled, mark_crashed
 from ..store.workspace import Workspace
@@ -29,6 +30,5 @@ def recover(workspace: Workspace) -> list[Alert]:
 def describe_failure(run: RunRecord) -> Alert:
     kind = run.state.lower()
     where = f" in {run.tasks[-1].name}" if run.tasks and run.tasks[-1].state == run.state else ""
-    details = f"`bikecast logs {run.run_id[:8]}` has the details."
-    body = f"{run.error}\nThe champion and the published forecast are unchanged. {details}"
-    return Alert(kind=kind, event=run.run_id, subject=f"bikecast: {run.flow} {kind}{where}", body=body)
+    subject, body = f"bikecast: {run.flow} {kind}{where}", describe_failed_run(run).text
+    return Alert(kind=kind, event=run.run_id, subject=subject, body=body)

@@ -14,6 +14,7 @@ from ..schemas.errors import DamagedWorkspaceError, InputError, UnclearInputErro
 from ..schemas.times import parse_as_of
 from ..store.files import read_record, write_record
 from ..store.formats import create_workspace
+from ..store.health import describe_failed_run
 from ..store.journal import Changes, settle
 from ..store.retention import prune
 from ..store.runs import RunRecord, locate_run, mark_cancelled
@@ -111,6 +112,7 @@ def _fail(run: Run, error: BaseException) -> None:
         record.error = run.logbook.redact(str(error) if explained else f"{type(error).__name__}: {error}")
     else:
         record.state, record.error = "Crashed", "The run was stopped by a signal."
+    record.list_findings([describe_failed_run(record)])
     run.log(record.error, level="ERROR")
     with suppress(OSError):
         run.save()

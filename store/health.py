@@ -82,7 +82,7 @@ def list_failures(runs: list[RunRecord]) -> list[Finding]:
 
 
 def describe_failed_run(run: RunRecord) -> Finding:
-    kind, name = run.state.lower(), run.run_id[:8]
+    kind, name = run.state.lower(), run.short_id
     seen, done = (
         f"Run {name} ({run.flow}) {kind}: {run.error}",
         "The champion and the published forecast are unchanged.",

@@ -53,6 +53,10 @@ class RunRecord(BaseModel, extra="forbid"):
     bad_input: bool = False
     suggested: list[str] | None = None  # Arguments that would settle the doubt which `error` describes.
 
+    @property
+    def short_id(self) -> str:
+        return shorten_id(self.run_id)
+
     def list_findings(self, findings: list[Finding]) -> None:
         self.findings, self.attention = findings, [finding.text for finding in findings]
 
@@ -82,6 +86,11 @@ class LogLine(Record):
     task: str | None
     message: str
     chatter: bool = False  # Whether Prefect or a library wrote it.
+
+
+def shorten_id(run_id: str) -> str:
+    """Eight characters that tell runs apart. A scheduled run has a UUID of version 7, which starts with its time."""
+    return run_id[-8:] if run_id[14:15] == "7" else run_id[:8]
 
 
 def locate_run(workspace: Workspace, run: RunRecord) -> Path:
@@ -125,7 +134,8 @@ def mark_cancelled(run: RunRecord) -> RunRecord:
 def find_run(workspace: Workspace, start_of_id: str | None) -> RunRecord:
     """The newest run, or the newest whose id starts so."""
     for folder in list_run_folders(workspace):
-        wanted = folder.name.partition("-")[2].startswith(start_of_id or "")
+        run_id = folder.name.partition("-")[2]
+        wanted = any(form.startswith(start_of_id or "") for form in (run_id, shorten_id(run_id)))
         if wanted and (run := read_record(folder / "run.json", RunRecord)):
             return run
     if start_of_id:

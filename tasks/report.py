@@ -58,6 +58,6 @@ def keep_report(run: Run, report: Stored) -> None:
     """A report may be that of an earlier run, so the line that names this run and its outcome is added to its copy."""
     path, line = locate_run(run.workspace, run.record) / "report.html", run.record.name_outcome()[1]
     page = run.workspace.locate(report).read_text("utf-8")
-    page = page.replace(content.OUTCOME_MARK, escape(f"Run {run.record.run_id[:8]}. {line}"), 1)
+    page = page.replace(content.OUTCOME_MARK, escape(f"Run {run.record.short_id}. {line}"), 1)
     run.changes.draft(path).write_text(page, "utf-8")
     run.record.outputs["report"] = run.workspace.relate(path)

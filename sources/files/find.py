@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound="InputFile")
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods", ".gz", ".zip")
-LITTER_PREFIXES = (".", "~$", "__MACOSX")  # Hidden files, Office's lock files, and what macOS adds to an archive.
+# Hidden files, Office's lock files, what macOS adds to an archive, and the folders of a NAS.
+LITTER_PREFIXES = (".", "~$", "__MACOSX", "@eaDir", "@Recycle", "#recycle", "#snapshot")
 DOCUMENT_PREFIXES = ("readme", "license", "licence")
 
 

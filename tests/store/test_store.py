@@ -18,7 +18,7 @@ from bikecast.store.files import Table, write_record
 from bikecast.store.formats import create_workspace
 from bikecast.store.journal import Changes, settle
 from bikecast.store.retention import prune
-from bikecast.store.runs import RunRecord, list_runs, list_runs_unlocked, locate_run
+from bikecast.store.runs import RunRecord, list_runs, list_runs_unlocked, locate_run, shorten_id
 from bikecast.store.tables import BrokenTableError, TableStore
 from cities import make_city, make_request
 from hypothesis import given
@@ -193,3 +193,9 @@ def test_no_exported_cell_is_a_formula(tmp_path_factory, text):
         assert cell.removeprefix("'") == text
         assert cell[0] not in "=@\t"
         assert cell[0] not in "+-" or not set(cell[1:]) - set("1,")
+
+
+def test_scheduled_runs_that_were_made_together_have_short_ids_of_their_own():
+    ids = [f"01a2e722-51b0-7c3e-8d11-5f0a0000000{last}" for last in "12"]
+    assert len({shorten_id(each) for each in ids}) == 2
+    assert shorten_id("6bfb32cd-6468-4807-841e-23462c6fa150") == "6bfb32cd"
