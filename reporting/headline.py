@@ -45,7 +45,7 @@ def list_notes(content: ForecastReport, history: SystemCounts) -> tuple[str, ...
     sentences = [*(content.verdict.warnings if content.verdict else ())]
     if content.coming:
         sentences += _explain_flags(content.coming.rows, history)
-    return tuple(dict.fromkeys(sentences))
+    return tuple(sentence for sentence in dict.fromkeys(sentences) if sentence not in content.attention)
 
 
 def select_flagged(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -19,6 +19,7 @@ from ..parsing.rows import SYSTEM
 from ..stations.identity import apply_station_map, identify_stations
 from ..stations.uses import read_station_table
 from ..weather.sites import join_sheet_weather
+from ..weather.unit_check import check_steady_unit
 from .absent import fill_absent_rows
 from .across_sheets import are_counters_named, check_facts, find_renumbering, limit_stations
 from .contents import FileContents, SheetContents, SheetFacts, SheetShape
@@ -79,6 +80,7 @@ def read_history(
     listed = known.set_index("station").reindex(labels.rename("station")).reset_index()
     readings = [(sheet.tables["weather"], sheet.tables["ledger"]) for sheet in sheets if "weather" in sheet.tables]
     weather, ledger = join_sheet_weather(readings, daily, pd.DatetimeIndex(counts["datetime"][:0]))
+    check_steady_unit(weather, sheets[-1].facts.name)
 
     rows = words.describe_rows(sum(sheet.read for sheet in facts), repeats + merged.replaced, len(quarantine))
     rows += " (a row with several stations is one row for each)" * any(s.shape is SheetShape.WIDE for s in facts)

@@ -21,6 +21,7 @@ from .quarantine import Reason, Rejects
 OVERLONG = Reason("more cells than the other rows", "Put quotes around cells that hold the delimiter.")
 NO_TIME = Reason("not a date and time", "Mend those cells, or give --date-format or --column datetime=NAME.")
 STRAY = Reason("a date far from those of the other rows", "Mend those dates.")
+LATE = Reason("dated days after the other rows")
 CUT_OFF = Reason("the file ends in the middle of this row")
 NOT_DATA = Reason("a heading, total or note")
 STRAY_GAP_DAYS = 366
@@ -80,9 +81,10 @@ def read_rows(sheet: Sheet, roles: Roles, settings: InputSettings, kind: FileKin
         rejects.skip(others)
         notes.append(f"{len(others):,} rows are left out, as their `{name}` is not {value}")
     stray = (clock.wall < YEARS[0]) | (clock.wall >= YEARS[1])
-    if kind != "weather":
-        stray |= _find_strays(clock, stray, late_too=kind == "history")
-    rejects.add(stray[clock.codes], STRAY, roles.time)
+    far, late = _find_strays(clock, stray)
+    rejects.add((stray if kind == "weather" else stray | far)[clock.codes], STRAY, roles.time)
+    if kind == "history" and late.any():
+        rejects.add(late[clock.codes], LATE, roles.time)
     if not rejects.kept.all():
         used = np.bincount(clock.codes[rejects.kept], minlength=len(stray)) > 0
         clock = replace(clock, wall=np.where(used, clock.wall, np.datetime64("NaT", "us")))
@@ -160,27 +162,29 @@ def _sort_timeless(rejects: Rejects, rows: np.ndarray, time_name: str, names: li
     rejects.add(rows, NO_TIME, time_name)
 
 
-def _find_strays(clock: Clock, impossible: np.ndarray, late_too: bool) -> np.ndarray:
-    """Which times are slips of the pen: a handful of rows, more than a year from all the others.
+def _find_strays(clock: Clock, impossible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which times are slips of the pen: a handful of rows over a year from all the others, and some days after them.
 
-    At the end of a history, a few days are enough: such a row would move the whole forecast to another week.
+    At the end of a history, even one such row would move the whole forecast to another week.
     """
-    known, stray = np.flatnonzero(~np.isnat(clock.wall) & ~impossible), np.zeros(len(impossible), bool)
+    known = np.flatnonzero(~np.isnat(clock.wall) & ~impossible)
+    far, late = np.zeros((2, len(impossible)), bool)
     if not len(known):
-        return stray
+        return far, late
     days = clock.wall[known].view(np.int64) // 86_400_000_000
     days -= days.min()
-    by_day = np.bincount(days, np.bincount(clock.codes, minlength=len(stray))[known])
+    by_day = np.bincount(days, np.bincount(clock.codes, minlength=len(far))[known])
     distinct = np.flatnonzero(by_day)
     rows, gaps = by_day[distinct], np.diff(distinct, prepend=0) - 1
     group = np.cumsum(gaps >= STRAY_GAP_DAYS)
     sizes = np.bincount(group, rows)
     few = (sizes < limits.UNUSABLE_SHARE * sizes.max()) & (np.bincount(group) < 7)
     slips = (few | (sizes == 1) & (sizes.max() > 2))[group]
-    if late_too and len(distinct) >= 7 and np.median(gaps) == 0:
-        usual, remaining = np.median(rows), np.cumsum(rows[::-1])[::-1]
-        unlikely = (gaps >= LATE_GAP_DAYS) & (gaps * usual >= LATE_GAP_ROWS)
-        slips |= np.maximum.accumulate(unlikely & (remaining <= max(1, limits.UNUSABLE_SHARE * usual)))
-    if slips.any():
-        stray[known] = np.isin(days, distinct[slips])
-    return stray
+    usual, remaining = np.median(rows[rows > limits.UNUSABLE_SHARE * rows.max()]), np.cumsum(rows[::-1])[::-1]
+    dense = rows.sum() > 7 and len(gaps) > 1 and np.median(gaps[:-1].clip(0)) == 0
+    unlikely = dense & (gaps >= LATE_GAP_DAYS) & (gaps * usual >= LATE_GAP_ROWS)
+    trailing = np.maximum.accumulate(unlikely & (remaining <= max(1, limits.UNUSABLE_SHARE * usual)))
+    for found, marks in ((far, slips), (late, trailing)):
+        if marks.any():
+            found[known] = np.isin(days, distinct[marks])
+    return far, late

@@ -45,7 +45,8 @@ def test_the_example_runs_is_recorded_and_is_cached(folder):
     assert all(Path(path).is_file() for path in second["outputs"].values())
     assert len(pd.read_parquet(second["outputs"]["forecast"])) == 168
     states = dict(query("select state_name, count(*) from task_run group by 1"))
-    assert states == {"Completed": len(second["tasks"]), "Cached": len(second["tasks"])}
+    # With nothing new, the second run has no `screen`.
+    assert states == {"Completed": len(second["tasks"]) + 1, "Cached": len(second["tasks"])}
 
     lines = bikecast("logs", second["run_id"][:8], "--task", "repair").stdout.splitlines()
     assert all(" repair " in line for line in lines)

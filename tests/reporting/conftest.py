@@ -85,7 +85,7 @@ def build_study(table, target, predicted):
         scores = {"accuracy": 0.5, "cv_accuracy": (actual == predicted).mean()}
     summary = StudySummary(target=target, rows=len(table), filled=0, **scores)
     outcomes = pd.DataFrame({"row": table.index, "fold": "1", "actual": actual, "predicted": predicted})
-    return StudyReport("run-1", "tree", {"depth": 3}, summary, table, outcomes, TRIALS, IMPORTANCE)
+    return StudyReport("tree", {"depth": 3}, summary, table, outcomes, TRIALS, IMPORTANCE)
 
 
 @dataclass

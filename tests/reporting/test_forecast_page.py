@@ -47,7 +47,7 @@ def test_the_first_screen_has_the_forecast_its_error_and_the_verdict(report):
     assert page.title == "Forecast for 17 Apr to 23 Apr 2023"
     assert facts["Rides expected"] == f"{report.coming.rows['count'].sum():,.0f}"
     assert facts["Expected error"] == f"{report.metrics.mae:.3g} rides"
-    assert facts["New model"] == "Promoted"
+    assert facts["This model"] == "Is the champion"
     chart, days = page.opening
     assert [key.label for key in chart.legend] == ["Counted", "Forecast", "80% interval"]
     assert [tick.label for tick in chart.x.ticks if not tick.minor] == ["Mon 3 Apr", "Mon 10 Apr", "Mon 17 Apr"]

@@ -242,9 +242,9 @@ def test_parquet_of_any_types(read, write):
     assert history.stations["station"].tolist() == ["7"]
 
 
-@pytest.mark.parametrize("step", ["h", "D"])
-def test_one_row_that_is_dated_weeks_after_the_rest_is_set_aside(read, step):
-    times = pd.date_range("2024-03-01", "2024-03-31", freq=step)
+@pytest.mark.parametrize(("step", "rows"), [("h", 24), ("h", 720), ("D", 7), ("D", 90)])
+def test_one_row_that_is_dated_weeks_after_the_rest_is_set_aside(read, step, rows):
+    times = pd.date_range(end="2024-03-31", periods=rows, freq=step)
     table = pd.DataFrame({"time": [*times, pd.Timestamp("2024-04-26")], "count": 3})
     history = read(table)
     assert (history.counts["datetime"].max(), len(history.quarantine)) == (times[-1], 1)

@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from bikecast.api import Forecaster
 from bikecast.schemas.errors import InputError
 from made_trips import NAMES, assert_counts_trips, make_trips
 
@@ -55,9 +56,9 @@ def test_a_station_that_is_renamed_and_moved_across_the_street_stays_one(read):
     assert_counts_trips(read(OLD, later), START, IDS)
 
 
-def test_ids_that_all_change_with_nothing_to_link_them_are_refused(read):
+def test_ids_that_all_change_with_nothing_to_link_them_are_refused():
     with pytest.raises(InputError, match=r"(?s)stations all change.*--stations.*replaces"):
-        read(OLD.drop(columns=NAME + PLACE), RENUMBERED.drop(columns=NAME + PLACE))
+        Forecaster().fit([OLD.drop(columns=NAME + PLACE), RENUMBERED.drop(columns=NAME + PLACE)])
 
 
 def test_the_table_of_stations_links_ids_by_replaces_and_gives_their_names(read):

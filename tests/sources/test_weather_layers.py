@@ -46,3 +46,8 @@ def test_a_new_short_forecast_wins_over_an_old_long_one(gather, write):
 def test_the_historys_own_weather_stays_where_the_service_failed(gather, complete):
     temp = gather(fetched=Fetched(COMING, COMING[:0], (), complete))
     assert temp.notna().sum() == len(COMING if complete else WEATHER)
+
+
+def test_an_export_whose_own_weather_turns_to_fahrenheit_is_refused_by_its_name(read):
+    with pytest.raises(InputError, match=r"b\.csv.*°F"):
+        read(PAST.assign(count=5), COMING.assign(temp=COMING["temp"] * 1.8 + 32, count=5))

@@ -31,7 +31,11 @@ def rename_key(path, key):
 
 
 def test_a_frozen_workspace_opens_whole(api, frozen):
-    archive = digest_files("forecasts/archive/*/*.parquet")
+    # Scores are computed again while they are recent, and their last digits depend on the processor.
+    scores = {path: pd.read_parquet(path) for path in WORKSPACE.glob("forecasts/archive/*/scores.parquet")}
+    archive = {
+        path: digest for path, digest in digest_files("forecasts/archive/*/*.parquet").items() if path not in scores
+    }
     published = pd.read_parquet(WORKSPACE / "forecasts/latest.parquet")
     status = ask("status", code=0)
     assert (status["champion"], status["live"]["days"], status["attention"]) == (2, 14, [])
@@ -53,6 +57,8 @@ def test_a_frozen_workspace_opens_whole(api, frozen):
     assert "passed the check" in retrained["verdict"]
     assert ask("status")["live"]["days"] == 21
     assert archive.items() <= digest_files("forecasts/archive/*/*.parquet").items()
+    for path, table in scores.items():
+        pd.testing.assert_frame_equal(pd.read_parquet(path), table, rtol=1e-9)
     assert sum(bool(entry.scores) for entry in list_archive(open_workspace(), 1)) >= 3
 
 
