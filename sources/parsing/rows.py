@@ -25,7 +25,7 @@ LATE = Reason("dated days after the other rows")
 CUT_OFF = Reason("the file ends in the middle of this row")
 NOT_DATA = Reason("a heading, total or note")
 STRAY_GAP_DAYS = 366
-LATE_GAP_DAYS, LATE_GAP_ROWS = 2, 10  # A gap before a file's last rows is no chance if it lacks so many days and rows.
+LATE_GAP_DAYS, LATE_GAP_ROWS = 4, 10  # A gap before a file's last rows is no chance if it lacks so many days and rows.
 SYSTEM = ""  # The series of a table that names no station.
 YEARS = (np.datetime64("1800", "us"), np.datetime64("2200", "us"))
 

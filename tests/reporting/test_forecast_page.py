@@ -79,7 +79,7 @@ def test_what_needs_a_person_includes_the_meaning_of_flags(report):
     assert (page.attention, page.notes[0]) == (("Check the feed.",), "The level moved.")
     assert page.notes[1].startswith("Flagged “stale”, 168 of 168 hours: the newest count is older")
     assert page.notes[2].startswith("Flagged “typical weather”, 48 of 168 hours: no weather was given")
-    assert (page.facts[-1].value, page.facts[-1].note) == ("Not promoted", "It is worse.")
+    assert (page.facts[-1].value, page.facts[-1].note) == ("Refused", "It is worse.")
     assert set(FLAG_MEANINGS) == set(ForecastFlag)
 
 
