@@ -15,8 +15,10 @@ from typing import Any, Self
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from ..forecasting.evaluation.as_forecast import WeatherAsForecast, describe_coverage
+from ..forecasting.evaluation.folds import Split
 from ..forecasting.evaluation.tuning import tune
-from ..forecasting.evaluation.validation import validate
+from ..forecasting.evaluation.validation import list_backtest_splits, validate
 from ..forecasting.models.events import with_events
 from ..forecasting.models.recipes import build_estimator
 from ..forecasting.monitoring.findings import describe_doubts, describe_past_future, list_findings
@@ -38,7 +40,8 @@ from ..sources.files.find import find_files, pick_only_file, require_history
 from ..sources.files.frames import InputFile, convert_frame
 from ..sources.weather import openmeteo
 from ..sources.weather.files import Readings
-from ..sources.weather.layers import GatheredWeather, gather_weather
+from ..sources.weather.forecasts import pick_for_origins
+from ..sources.weather.layers import GatheredWeather, gather_weather, read_forecasts
 
 OneInput = pd.DataFrame | pd.Series | str | os.PathLike[str]  # A table, or the path of a file, a folder or a glob.
 Inputs = OneInput | Sequence[OneInput]
@@ -94,6 +97,7 @@ class Forecaster:
         self.settings, self.stations = _check(settings), stations
         self._history: _ReadHistory | None = None
         self._settled: pd.DataFrame | None = None  # Past weather from the service, which is fetched once.
+        self._previous_runs: pd.DataFrame | None = None  # Likewise its past forecasts.
 
     def __repr__(self) -> str:
         given = self.settings.model_dump(exclude_unset=True)
@@ -131,8 +135,9 @@ class Forecaster:
         read, settings = self._require_history(), self._override(horizon=horizon)
         counts, span, time = read.tables.counts, read.span, parse_as_of(as_of)
         until = find_horizon_end(span, time, settings.horizon) if read.from_service else None
-        gathered = self._gather(read.tables, read.weather, weather, until, future)
-        origin, readings = find_origin(time, span), gathered.with_future
+        origin = find_origin(time, span)
+        gathered = self._gather(read.tables, read.weather, weather, until, future, origin)
+        readings = gathered.with_future
         if origin and origin < span.end:
             counts = cut_counts(counts, span, origin)
             span = measure_span(counts["datetime"])
@@ -168,19 +173,27 @@ class Forecaster:
         step_days: int | None = None,
         gap_days: int | None = None,
         horizon: int | None = None,
+        weather_forecasts: Inputs | None = None,
+        previous_runs: bool | None = None,
     ) -> pd.DataFrame:
         """Replay past forecasts, each from the counts before it: the forecast table with `origin` and `actual`.
 
-        Without a `history`, that of `fit` is replayed. The fitted model stays as it is.
+        Without a `history`, that of `fit` is replayed. The fitted model stays as it is. With `weather_forecasts`, or
+        Open-Meteo's `previous_runs`, each horizon has the weather that was forecast by its origin.
         """
-        settings = self._override(origins=origins, step_days=step_days, gap_days=gap_days, horizon=horizon)
+        given = {"origins": origins, "step_days": step_days, "gap_days": gap_days, "horizon": horizon}
+        settings, past = self._override(**given, previous_runs=previous_runs), None
         if history is None and weather is not None:
             raise InputError("`weather` goes with a `history`. Give both, or neither to replay those of `fit`.")
         read = self._require_history() if history is None else self._read(history, weather)
         with threadpool_limits(1):
             features, target = _prepare(read, settings)
+            if weather_forecasts is not None or settings.previous_runs:
+                splits = list_backtest_splits(settings, settings, target)
+                past = self._gather_forecasts(read, weather_forecasts, target, splits)
+                features = past.build_features(splits[0].origin)
             tuned = tune(settings, features, target, self._map, backtest=settings)
-            result = validate(settings, tuned.params, features, target, self._map, backtest=settings)
+            result = validate(settings, tuned.params, features, target, self._map, settings, past)
         _log(tuned.notes + result.notes)
         return result.backtest
 
@@ -201,7 +214,13 @@ class Forecaster:
         return _ReadHistory(tables, span, replace(gathered.history, notes=[], cautions=[]), from_service)
 
     def _gather(
-        self, history: History, own: Readings, weather: Inputs | None, until: datetime | None, future: OneInput | None
+        self,
+        history: History,
+        own: Readings,
+        weather: Inputs | None,
+        until: datetime | None,
+        future: OneInput | None,
+        origin: datetime | None = None,
     ) -> GatheredWeather:
         """With `until`, the service is asked for the hours up to then, unless there is `weather`."""
         span, fetched = measure_span(history.counts["datetime"]), None
@@ -220,9 +239,29 @@ class Forecaster:
             files=[] if weather is None else _list_files(weather, "weather"),
             fetched=fetched,
             future=None if future is None else pick_only_file(_list_files(future, "future"), "`future`"),
+            origin=origin,
         )
         _log(gathered.with_future.notes, gathered.with_future.cautions)
         return gathered
+
+    def _gather_forecasts(
+        self, read: _ReadHistory, given: Inputs | None, target: pd.DataFrame, splits: Sequence[Split]
+    ) -> WeatherAsForecast:
+        settings, span, own = self.settings, read.span, read.weather
+        if given is None:
+            start, end = splits[0].origin, splits[-1].end
+            fetched = openmeteo.fetch_previous_runs(settings, start, end, span.daily, self._previous_runs)
+            issued, self._previous_runs = fetched.weather, fetched.settled
+            _log(fetched.notes)
+            _warn(fetched.findings)
+        else:
+            files, day_first = _list_files(given, "weather_forecasts"), read.tables.understood.day_first
+            issued, readings = read_forecasts(files, own.weather, span, settings, day_first, read.tables.stations)
+            _log(readings.notes, readings.cautions)
+        forecasts = pick_for_origins(issued, [split.origin for split in splits])
+        note, enough = describe_coverage(forecasts, target, splits)
+        log.log(logging.INFO if enough else logging.WARNING, note)
+        return WeatherAsForecast(own.weather, own.ledger, forecasts, span, settings)
 
     def _map(self, function: Any, items: Sequence[Any]) -> list[Any]:
         return map_on_cores(function, items, self.settings.workers)

@@ -35,6 +35,8 @@ def predict(first: tuple[Path, ...], history: tuple[Path, ...], **options: Any) 
 @click.option("--origins", type=int, metavar="N", help="How many past forecasts to replay. [default: 12]")
 @click.option("--step-days", type=int, metavar="D", help="The days between origins. [default: 8]")
 @click.option("--gap-days", type=int, metavar="D", help="The days by which counts arrive late. [default: 0]")
+@click.option("--weather-forecasts", type=o.PATH, multiple=True, metavar="FILE", help="Past forecasts, with `issued`.")
+@click.option("--previous-runs", is_flag=True, default=None, help="Take past weather forecasts from Open-Meteo.")
 @click.option("--no-publish", is_flag=True, hidden=True, expose_value=False)  # A backtest never publishes.
 @o.group(o.history, o.out("the replayed forecasts"), o.timing, o.model, o.reading, o.common)
 def backtest(**options: Any) -> int:

@@ -62,7 +62,7 @@ def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
     settings = load(given.get("config"), named, only=("workspace", "alert_urls"))
     if not settings.alert_urls:  # A mistake need not wait for a server, unless it takes a run to tell someone of it.
         load(given.get("config"), named)
-        for option in ("history", "weather", "future", "stations", "scenario", "file"):
+        for option in ("history", "weather", "weather_forecasts", "future", "stations", "scenario", "file"):
             if paths := given.get(option):
                 find_files(paths if isinstance(paths, tuple) else [paths])
     workspace = create_workspace(settings.workspace)

@@ -12,8 +12,8 @@ from ..store.runs import LogLine, RunRecord, list_runs, read_lines
 from ..store.workspace import Workspace
 
 MAX_LINES = 8  # Of one task's log. `bikecast logs` has the rest.
-TOLD_TASKS = {"ingest": "Read", "weather": "Weather", "repair": "Repaired", "predict": "Forecast"}
-TOLD_TASKS |= {"contrast": "Scenario", "fill": "Filled"}
+TOLD_TASKS = {"ingest": "Read", "weather": "Weather", "repair": "Repaired", "past-forecasts": "Foreseen"}
+TOLD_TASKS |= {"predict": "Forecast", "contrast": "Scenario", "fill": "Filled"}
 READING_TASKS = ("ingest", "weather", "repair")
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -1,4 +1,6 @@
-"""ingest -> repair -> features -> target -> tune -> replay -> report"""
+"""ingest -> repair -> features -> target -> past-forecasts -> tune -> replay -> report"""
+
+from dataclasses import replace
 
 from ..forecasting.models.recipes import choose_weather
 from ..forecasting.requests import find_origin
@@ -11,6 +13,7 @@ from ..store.runs import RunRecord
 from ..tasks.cut import cut
 from ..tasks.features import make_features
 from ..tasks.ingest import ingest, refuse_renumbering
+from ..tasks.past_forecasts import gather_past_forecasts
 from ..tasks.repair import repair
 from ..tasks.replay import replay
 from ..tasks.report import keep_report, report
@@ -33,20 +36,28 @@ def backtest(
     out: p.Out = None,
     config: p.Config = None,
     settings: p.Overrides = None,
+    weather_forecasts: p.WeatherForecasts = None,
+    previous_runs: p.PreviousRuns = None,
 ) -> RunRecord:
     """Replay past forecasts, each from the counts before it, and score them. Nothing is published."""
     given = {"origins": origins, "step_days": step_days, "gap_days": gap_days, "recipe": recipe, "search": search}
+    given |= {"weather_forecasts": weather_forecasts, "previous_runs": previous_runs}
     with open_run(config, settings, RunOptions(False, as_of, out), history=history, horizon=horizon, **given) as run:
         ingested = ingest(run.settings.history, run.settings.stations, run.settings)
         refuse_renumbering(ingested)
-        ingested = add_weather(ingested, run.settings.weather, run.settings)
-        ingested = cut(ingested, find_origin(run.as_of, ingested))
+        origin = find_origin(run.as_of, ingested)
+        ingested = cut(add_weather(ingested, run.settings.weather, run.settings, origin=origin), origin)
         repaired = repair(ingested.counts, ingested.weather, ingested.unreadable, run.settings)
         weather = choose_weather(run.settings.recipe, ingested.weather, repaired.clean_weather)
         features = make_features(weather, ingested.span, run.settings)
         target = make_target(repaired.clean_counts, run.settings.recipe)
+        past, files = None, run.settings.weather_forecasts
+        if files or run.settings.previous_runs:
+            past = gather_past_forecasts(ingested, files, target, run.settings)
+            features, findings = past.first_features, ingested.findings + past.findings
+            ingested = replace(ingested, findings=findings, credit=ingested.credit or past.credit)
         tuned = tune(features, target, run.settings, backtest=run.settings)
-        validated = replay(features, target, run.settings, tuned.params, backtest=run.settings)
+        validated = replay(features, target, run.settings, tuned.params, run.settings, past)
 
         trained = Trained(ingested, repaired, target, run.settings.recipe, tuned, validated)
         record_training(run, trained)

@@ -24,6 +24,10 @@ Overrides = Annotated[dict[str, Any] | None, Field(description="Any other settin
 Origins = Annotated[int | None, Field(description="How many past forecasts to replay.")]
 StepDays = Annotated[int | None, Field(description="The days between origins.")]
 GapDays = Annotated[int | None, Field(description="The days by which counts arrive late.")]
+WeatherForecasts = Annotated[
+    list[Path] | None, Field(description="Files of past weather forecasts, with a column `issued`, to replay on.")
+]
+PreviousRuns = Annotated[bool | None, Field(description="Replay on Open-Meteo's past forecasts of the weather.")]
 Accept = Annotated[
     str | None, Field(description="The id of a finding whose held counts are right, to learn from them.")
 ]

@@ -79,11 +79,11 @@ def merge_with_champion(run: Run, champion: Version, files: Ingested | None) -> 
     """merge, or recall if there are no files -> weather -> cut"""
     recent = read_recent(run.workspace, champion)
     history = merge(files, champion.model, recent) if files else recall_history(recent or champion.model.history)
-    until = find_horizon_end(history, run.as_of, run.settings.horizon)
-    history = add_weather(history, run.settings.weather, run.settings, run.settings.future, until)
+    until, origin = find_horizon_end(history, run.as_of, run.settings.horizon), find_origin(run.as_of, history)
+    history = add_weather(history, run.settings.weather, run.settings, run.settings.future, until, origin)
     if files and not run.record.trial:
         keep_recent(run.workspace, run.changes, champion, history.to_stored())
-    return cut(history, find_origin(run.as_of, history))
+    return cut(history, origin)
 
 
 def screen_merged(

@@ -44,8 +44,9 @@ def run(
     with open_run(config, settings, RunOptions(publish, as_of, out, format, example_if_unset=True), **given) as this:
         files = ingest(this.settings.history, this.settings.stations, this.settings)
         until = find_horizon_end(files, this.as_of, this.settings.horizon)
-        ingested = add_weather(files, this.settings.weather, this.settings, this.settings.future, until)
-        ingested = cut(ingested, find_origin(this.as_of, ingested))
+        origin = find_origin(this.as_of, files)
+        ingested = add_weather(files, this.settings.weather, this.settings, this.settings.future, until, origin)
+        ingested = cut(ingested, origin)
         trained, screening, champion = train_model(this, ingested, force)
 
         # The forecast reuses what training made, unless the model was refused or the future file has weather.

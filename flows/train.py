@@ -53,8 +53,8 @@ def train(
         if accept:
             accept_finding(run, accept)
         ingested = ingest(run.settings.history, run.settings.stations, run.settings)
-        ingested = add_weather(ingested, run.settings.weather, run.settings)
-        ingested = cut(ingested, find_origin(run.as_of, ingested))
+        origin = find_origin(run.as_of, ingested)
+        ingested = cut(add_weather(ingested, run.settings.weather, run.settings, origin=origin), origin)
         trained, _, _ = train_model(run, ingested, force)
         keep_report(run, report("train", not publish, trained, None, conclude_findings(run)))
         write_out(run, trained.validated.backtest)

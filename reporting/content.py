@@ -32,6 +32,7 @@ class Validation:
     scores: pd.DataFrame  # Scores
     trials: pd.DataFrame  # Trials
     importance: pd.DataFrame | None  # Importance
+    weather: str = ""  # Which weather a backtest had, as a phrase.
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,8 @@ def _describe_error(content: ForecastReport, history: SystemCounts) -> Fact:
         return Fact("Expected error", "Not known", "No forecast has been checked against counts yet")
     where = " at one station" if history.is_panel else ""
     note = f"The average miss for one {history.step}{where}, on counts that the model had not seen"
+    if content.validation and content.validation.weather:
+        note += f". The backtest had {content.validation.weather}"
     if content.coming and content.coming.system["flag"].str.contains(ForecastFlag.TYPICAL_WEATHER.value).mean() > 0.5:
         note += ". Expect more this time, as the coming weather is not known"
     return Fact("Expected error", f"{say_number(content.metrics.mae)} rides", note)

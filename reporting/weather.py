@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..schemas.columns import CALENDAR, WEATHER
+from ..schemas.columns import CALENDAR, WEATHER, WEATHER_LEAD
 from .blocks import Chart
 from .canvas import finish_chart, start_at_zero, start_chart
 from .distributions import chart_distribution
@@ -24,7 +24,7 @@ OUTLIER_MARGIN = 1.0  # Times the readings' range. An old value further outside 
 
 def average_sites(weather: pd.DataFrame, history: SystemCounts) -> pd.DataFrame:
     """Weather readings averaged over sites, indexed by the steps of `history.usable`. Empty columns are dropped."""
-    readings = weather.drop(columns=["datetime", "site", *CALENDAR], errors="ignore")
+    readings = weather.drop(columns=["datetime", "site", *CALENDAR, WEATHER_LEAD], errors="ignore")
     if readings.empty:
         return pd.DataFrame()
     return readings.groupby(weather["datetime"]).mean().reindex(history.usable["datetime"]).dropna(axis=1, how="all")

@@ -50,6 +50,8 @@ class BikecastFlow(Flow[..., RunRecord]):
             parameters["history"] = [history]
         elif not isinstance(history, list | tuple | None):
             raise InputError("`history` must be a pandas DataFrame, a path, or a list of those.")
+        if isinstance(forecasts := parameters.get("weather_forecasts"), str | Path | pd.DataFrame):
+            parameters["weather_forecasts"] = [forecasts]
         if isinstance(parameters.get("as_of"), date):
             parameters["as_of"] = parameters["as_of"].isoformat()
         settings = (parameters.get("settings") or {}) | kwargs

@@ -60,7 +60,7 @@ def check_out(options: RunOptions, settings: Settings) -> Path | None:
     if any(map(path.is_relative_to, Workspace(settings.workspace.resolve()).owned)):
         raise InputError(f"--out {out} lies among the workspace's own files. Choose another folder.")
     single_files = filter(None, [settings.future, settings.stations])
-    patterns = [*settings.history, *settings.weather, *single_files, *options.other_inputs]
+    patterns = [*settings.history, *settings.weather, *settings.weather_forecasts, *single_files, *options.other_inputs]
     if path.exists() and patterns and any(map(path.samefile, find_files(patterns))):
         raise InputError(f"--out {out} is one of the input files, which are never changed. Choose another name.")
     if any(path.is_relative_to(pattern.resolve()) or path.match(str(pattern)) for pattern in patterns):

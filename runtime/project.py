@@ -12,6 +12,7 @@ from ..schemas.settings import Settings
 DEPLOYMENTS_NAME = "prefect.yaml"
 EXAMPLES = tomlkit.parse("""
 weather = ["weather"]
+weather_forecasts = ["weather-forecasts"]
 future = "next-week.csv"
 timezone = "Europe/Berlin"
 weather_timezone = "UTC"

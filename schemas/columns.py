@@ -27,6 +27,7 @@ WEATHER = {
     "visibility": Quantity("Visibility", "as given", 0, 500_000),
     "solar": Quantity("Solar radiation", "as given", 0, 50_000_000),
 }
+WEATHER_LEAD = "weather_lead"  # The days from a weather forecast's issue to its step. NaN or absent: observed.
 CALENDAR = ("holiday", "workingday", "season")
 PARTS = ("casual", "registered")
 NO_STATION = "(no station)"

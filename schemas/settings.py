@@ -98,6 +98,9 @@ class ServiceSettings(SettingsGroup):
     weather_forecast_url: str = Field(
         default="https://api.open-meteo.com/v1/forecast", description="The service for recent and coming weather."
     )
+    weather_previous_runs_url: str = Field(
+        default="https://previous-runs-api.open-meteo.com/v1/forecast", description="The service for past forecasts."
+    )
     weather_api_key: SecretStr | None = Field(default=None, description="The key of a commercial Open-Meteo plan.")
 
 
@@ -163,12 +166,17 @@ class TrainingSettings(ModelSettings, PeriodSettings, CalendarSettings, InputSet
     """What a model version keeps of the settings. It holds no secret and no path."""
 
 
-class ForecasterSettings(BacktestSettings, TrainingSettings, WeatherSettings):
+class ReplaySettings(BacktestSettings, TrainingSettings, WeatherSettings):
+    """What decides a backtest's origins, and the weather and calendar that each of them has."""
+
+
+class ForecasterSettings(ReplaySettings):
     """The settings that need no workspace and no server. `bikecast.api.Forecaster` takes these."""
 
     expected_delay_days: float = Field(
         default=7, ge=0, description="How old the newest count may be before it is stale."
     )
+    previous_runs: bool = Field(default=False, description="Backtest on Open-Meteo's past forecasts of the weather.")
     workers: int | None = Field(default=None, ge=1, description="How many cores to use. Unset: all.")
 
 
@@ -177,6 +185,9 @@ class Settings(OperationSettings, ForecasterSettings):
 
     history: tuple[Path, ...] = Field(default=(), description="Files, folders or globs of counts or trips.")
     weather: tuple[Path, ...] = Field(default=(), description="Files, folders or globs of past and coming weather.")
+    weather_forecasts: tuple[Path, ...] = Field(
+        default=(), description="Files, folders or globs of past weather forecasts, for a backtest."
+    )
     stations: Path | None = Field(default=None, description="A table of stations: names, places and older ids.")
     future: Path | None = Field(default=None, description="A file whose rows are the hours to forecast.")
     workspace: Path = Field(

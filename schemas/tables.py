@@ -84,7 +84,7 @@ class Weather(Timed, Open):
     """One row for each step and site: any of the weather and calendar columns, and the user's own inputs, as floats.
 
     `site` is there only where stations differ in their weather. It then holds a station's id, or AREA for a reading
-    that belongs to all stations.
+    that belongs to all stations. `weather_lead` is there only where some of the weather is a forecast.
     """
 
     _key = ("datetime", "site")
@@ -94,6 +94,13 @@ class Weather(Timed, Open):
     @classmethod
     def readings_are_floats(cls, table: pd.DataFrame) -> bool:
         return all(dtype.kind == "f" for name, dtype in table.dtypes.items() if name not in cls._key)
+
+
+class OriginWeather(Weather):
+    """One row for each origin of a backtest, step and site: the Weather as it was forecast at that origin."""
+
+    _key = ("origin", "datetime", "site")
+    origin: Series[Any]
 
 
 class Features(Timed, Open):

@@ -62,6 +62,11 @@ def midnight(time: pd.Timestamp, days_later: int = 0) -> pd.Timestamp:
     return localize(pd.DatetimeIndex([time.tz_localize(None).normalize() + days_later * DAY]), time.tz)[0]
 
 
+def find_today(zone: str | None) -> datetime:
+    """The start of the present day in `zone`, or on this machine's clock."""
+    return midnight(align(datetime.now().astimezone(), zone)).to_pydatetime()
+
+
 def steps(start: pd.Timestamp, end: pd.Timestamp, daily: bool) -> pd.DatetimeIndex:
     """Every hour or day from `start` up to, not including, `end`."""
     if daily:

@@ -34,6 +34,7 @@ class Ingested(StoredHistory):
     continuation: Continuation | None = None  # Once `merge` has laid it over the champion's.
     station_map: StationMap = field(default_factory=StationMap)
     kept_weather: Table[tables.Weather] | None = None  # The workspace's, until `weather` lays the rest over it.
+    may_hold_forecasts: bool = False  # Whether its weather has leads, or reaches past the counts.
     future: FutureTables | None = None
     findings: tuple[Finding, ...] = ()
     credit: str = ""  # For the weather.
@@ -75,6 +76,19 @@ class Repaired:
 
 
 @dataclass(frozen=True)
+class PastForecasts:
+    """What it takes to give each origin of a backtest its own features."""
+
+    weather_forecasts: Table[tables.OriginWeather]
+    observed: Table[tables.Weather]
+    unreadable: Table[tables.Ledger]
+    span: Span
+    first_features: Table[tables.Features]  # Those of the first origin, for tuning.
+    findings: tuple[Finding, ...]
+    credit: str
+
+
+@dataclass(frozen=True)
 class Tuned:
     params: Params
     trials: Table[tables.Trials]
@@ -86,6 +100,7 @@ class Validated:
     scores: Table[tables.Scores]
     metrics: Metrics | None
     baseline: Metrics | None
+    weather: str = ""  # Which weather a backtest had, as a phrase.
 
 
 @dataclass(frozen=True)

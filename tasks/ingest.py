@@ -16,6 +16,7 @@ from ..sources.counts.contents import FileContents, FileFacts
 from ..sources.counts.history import read_history
 from ..sources.counts.per_file import read_file
 from ..sources.files.find import pick_only_file, require_history
+from ..sources.weather.forecasts import may_hold_forecasts
 from ..store.cache import digest_input, fingerprint, fingerprint_code, read_cached, write_cached
 from ..store.files import Table
 from ..store.results import Ingested
@@ -41,8 +42,9 @@ def ingest(files: tuple[Path, ...], stations: Path | None, settings: InputSettin
         history = read_history(paths, settings, partial(_read_each_file_once, task, digests), table)
     task.warn(*history.cautions)
     task.log(*history.notes)
+    span = measure_span(history.counts["datetime"])
     return Ingested(
-        **vars(measure_span(history.counts["datetime"])),
+        **vars(span),
         counts=task.tables.write("counts", history.counts, Counts),
         weather=task.tables.write("weather", history.weather, Weather),
         stations=task.tables.write("stations", history.stations, Stations),
@@ -53,6 +55,7 @@ def ingest(files: tuple[Path, ...], stations: Path | None, settings: InputSettin
         exports=history.exports,
         renumbering=history.renumbering,
         station_map=history.station_map,
+        may_hold_forecasts=may_hold_forecasts(history.weather, span.end),
     )
 
 

@@ -7,6 +7,7 @@ from ..forecasting.screening.holds import flag_held
 from ..runtime.stage import current_task, stage
 from ..schemas.settings import InputSettings
 from ..schemas.tables import Ledger, Quarantine, empty
+from ..sources.weather.forecasts import may_hold_forecasts
 from ..store.estimators import save_estimator
 from ..store.models import Model, StoredHistory
 from ..store.results import Ingested
@@ -23,6 +24,7 @@ def recall_history(history: StoredHistory) -> Ingested:
         quarantine=task.tables.write("quarantine", empty(Quarantine), Quarantine),
         inputs={},
         understood=InputSettings(),
+        may_hold_forecasts=may_hold_forecasts(task.tables.read(history.weather), history.end),
     )
 
 

@@ -1,18 +1,31 @@
+from ..forecasting.evaluation.as_forecast import WeatherAsForecast
 from ..forecasting.evaluation.validation import validate
 from ..runtime.stage import current_task, stage
-from ..schemas.settings import BacktestSettings, ModelSettings, Params
+from ..schemas.settings import BacktestSettings, Params, TrainingSettings
 from ..schemas.tables import Backtest, Features, Scores, Target
 from ..store.files import Table
-from ..store.results import Validated
+from ..store.results import PastForecasts, Validated
 
 
 @stage("replay", outputs=("backtest", "scores"))
 def replay(
-    features: Table[Features], target: Table[Target], model: ModelSettings, params: Params, backtest: BacktestSettings
+    features: Table[Features],
+    target: Table[Target],
+    model: TrainingSettings,
+    params: Params,
+    backtest: BacktestSettings,
+    past: PastForecasts | None,
 ) -> Validated:
     """At each origin, fit on the hours before it and forecast the horizon after it."""
-    task = current_task()
-    result = validate(model, params, task.tables.read(features), task.tables.read(target), task.map, backtest)
+    task, weather = current_task(), None
+    read = task.tables.read
+    if past:
+        observed, unreadable, forecasts = map(read, (past.observed, past.unreadable, past.weather_forecasts))
+        weather = WeatherAsForecast(observed, unreadable, forecasts, past.span, model)
+    result = validate(model, params, read(features), read(target), task.map, backtest, weather)
     task.log(*result.notes)
-    rows = task.tables.write("backtest", result.backtest, Backtest)
-    return Validated(rows, task.tables.write("scores", result.scores, Scores), result.metrics, result.baseline)
+    rows, scores = (
+        task.tables.write("backtest", result.backtest, Backtest),
+        task.tables.write("scores", result.scores, Scores),
+    )
+    return Validated(rows, scores, result.metrics, result.baseline, result.weather)

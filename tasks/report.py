@@ -28,7 +28,7 @@ def report(
         repaired, validated, importance = trained.repaired, trained.validated, trained.importance
         data = content.Data(read(repaired.clean_weather), read(repaired.ledger), read(trained.history.quarantine))
         backtest, scores, trials = map(read, (validated.backtest, validated.scores, trained.tuned.trials))
-        validation = content.Validation(backtest, scores, trials, importance and read(importance))
+        validation = content.Validation(backtest, scores, trials, importance and read(importance), validated.weather)
     if isinstance(shown, Forecasted):
         recipe, params, metrics = shown.model.settings.recipe, shown.model.params, shown.model.metrics
     else:

@@ -1,13 +1,15 @@
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+import pandas as pd
+
 from ..runtime.inputs import reading_files
 from ..runtime.stage import current_task, stage
-from ..schemas.records import Span
 from ..schemas.settings import ServiceSettings, WeatherSettings
 from ..schemas.tables import Request, Weather
-from ..schemas.times import align
+from ..schemas.times import align, find_today
 from ..sources.files.find import pick_only_file
 from ..sources.weather import openmeteo
 from ..sources.weather.files import Readings
@@ -17,10 +19,26 @@ from ..store.files import Table
 from ..store.results import FutureTables, Ingested
 
 
+def add_weather(
+    history: Ingested,
+    files: tuple[Path, ...],
+    settings: WeatherSettings,
+    future: Path | None = None,
+    until: datetime | None = None,
+    origin: datetime | None = None,
+) -> Ingested:
+    """Give the history its weather from all sources. Without `files`, the service is asked for the hours `until`.
+
+    The present day is an argument of the stage, so that its cache holds for that day and no longer.
+    """
+    return _add_weather(history, files, settings, future, until, origin, find_today(history.zone))
+
+
 def _has_more_weather(
-    history: Ingested, files: tuple[Path, ...], settings: WeatherSettings, future: Path | None, until: datetime | None
+    history: Ingested, files: tuple[Path, ...], settings: WeatherSettings, future: Path | None, *times: object
 ) -> bool:
-    return bool(history.kept_weather or files or future or settings.inputs) or settings.latitude is not None
+    own = history.kept_weather or history.may_hold_forecasts
+    return bool(own or files or future or settings.inputs) or settings.latitude is not None
 
 
 def _needs_no_service(history: Ingested, files: tuple[Path, ...], settings: WeatherSettings, *ahead: object) -> bool:
@@ -28,18 +46,21 @@ def _needs_no_service(history: Ingested, files: tuple[Path, ...], settings: Weat
 
 
 @stage("weather", outputs=("weather", "quarantine"), only_if=_has_more_weather, cached=_needs_no_service)
-def add_weather(
+def _add_weather(
     history: Ingested,
     files: tuple[Path, ...],
     settings: WeatherSettings,
-    future: Path | None = None,
-    until: datetime | None = None,
+    future: Path | None,
+    until: datetime | None,
+    origin: datetime | None,
+    today: datetime,
 ) -> Ingested:
-    """Give the history its weather from all sources. Without `files`, the service is asked for the hours `until`."""
-    task = current_task()
+    task, fetched = current_task(), None
     tables, workspace = task.tables, task.tables.workspace
     own = Readings(tables.read(history.weather), tables.read(history.unreadable), tables.read(history.quarantine))
-    fetched = None if _needs_no_service(history, files, settings) else _fetch(history, settings, until or history.end)
+    if not _needs_no_service(history, files, settings):
+        start, end = align(history.start, history.zone), align(until or history.end, history.zone)
+        fetched = fetch_with_cache(openmeteo.fetch_weather, settings, start, end, history.daily)
     with reading_files(workspace, files) as digests, reading_files(workspace, [future] if future else []) as futures:
         gathered = gather_weather(
             own,
@@ -51,6 +72,8 @@ def add_weather(
             files=list(digests),
             fetched=fetched,
             future=pick_only_file(futures, "--future") if future else None,
+            origin=origin,
+            today=today,
         )
     past, ahead = gathered.history, gathered.with_future
     task.warn(*ahead.cautions)
@@ -75,13 +98,18 @@ def add_weather(
     return replace(history, future=FutureTables(next(iter(futures)).name, rows, weather, unreadable))
 
 
-def _fetch(history: Span, settings: ServiceSettings, until: datetime) -> openmeteo.Fetched:
+def fetch_with_cache(
+    fetch: Callable[..., openmeteo.Fetched],
+    settings: ServiceSettings,
+    start: pd.Timestamp,
+    end: pd.Timestamp,
+    daily: bool,
+) -> openmeteo.Fetched:
     """Hours that the service has settled are cached, and asked for only once."""
     task, service = current_task(), settings.narrow(ServiceSettings)
-    key = fingerprint(fingerprint_code("sources"), service.model_dump(exclude={"weather_api_key"}))
+    key = fingerprint(fingerprint_code("sources"), fetch.__name__, service.model_dump(exclude={"weather_api_key"}))
     known = read_cached(task.tables.workspace, key, Table)
-    start, end = align(history.start, history.zone), align(until, history.zone)
-    fetched = openmeteo.fetch_weather(service, start, end, history.daily, known and task.tables.read(known[0]))
+    fetched = fetch(service, start, end, daily, known and task.tables.read(known[0]))
     write_cached(task.tables.workspace, key, task.tables.write("settled_weather", fetched.settled, Weather))
     task.log(*fetched.notes, level="INFO" if fetched.complete else "WARNING")
     return fetched

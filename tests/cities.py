@@ -91,3 +91,12 @@ def hold_out(city: City, days: int = 7) -> tuple[pd.DataFrame, pd.DataFrame]:
     times = city.counts["datetime"]
     held = (times >= midnight(times.max(), 1 - days)).to_numpy()
     return city.target[~held], city.counts.assign(expected=city.expected)[held].reset_index(drop=True)
+
+
+def make_forecasts(city: City, every_days: int = 2, seed: int = 0) -> pd.DataFrame:
+    """A user's file of a city's weather as it was forecast, a week ahead, with `issued`."""
+    random, times, tables = np.random.default_rng(seed), city.weather["datetime"], []
+    for issued in times[times.dt.hour == 0][::every_days]:
+        week = city.weather[times.between(issued, midnight(issued, 7), inclusive="left")]
+        tables.append(week.assign(temp=(week["temp"] + random.normal(0, 2)).round(1), issued=issued))
+    return pd.concat(tables, ignore_index=True)

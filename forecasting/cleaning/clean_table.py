@@ -2,12 +2,13 @@
 
 import pandas as pd
 
-from ...schemas.columns import AREA
+from ...schemas.columns import AREA, WEATHER_LEAD
 
 
 def join_clean_table(counts: pd.DataFrame, weather: pd.DataFrame, stations: pd.DataFrame) -> pd.DataFrame:
     """Counts, station names and weather as one table, which reads back as the same history."""
     counts = name_stations(counts.drop(columns="implied", errors="ignore"), stations)
+    weather = weather.drop(columns=WEATHER_LEAD, errors="ignore")
     if "site" not in weather:
         return counts.merge(weather, on="datetime", how="left")
     area = counts[["datetime"]].merge(weather[weather["site"] == AREA].drop(columns="site"), how="left")

@@ -17,11 +17,12 @@ from .folds import Split
 Model = TypeVar("Model", bound=BaseEstimator)
 Fold = TypeVar("Fold")
 Result = TypeVar("Result")
+SplitFeatures = pd.DataFrame | Callable[[pd.Timestamp], pd.DataFrame]  # The same for all origins, or each one's own.
 
 
 def replay(
     estimator: DemandModel,
-    features: pd.DataFrame,
+    features: SplitFeatures,
     target: pd.DataFrame,
     splits: Sequence[Split],
     mapper: Mapper = map_in_turn,
@@ -34,8 +35,9 @@ def replay(
     return pd.concat(folds, ignore_index=True)
 
 
-def forecast_held(features: pd.DataFrame, target: pd.DataFrame, estimator: DemandModel, split: Split) -> pd.DataFrame:
+def forecast_held(features: SplitFeatures, target: pd.DataFrame, estimator: DemandModel, split: Split) -> pd.DataFrame:
     """Fit on a split's training rows, and return the Backtest of its held-out rows. The model sees no held count."""
+    features = features if isinstance(features, pd.DataFrame) else features(split.origin)
     held = split.select_held(target).reset_index(drop=True)
     request = held.filter(["datetime", "station"]).assign(closed=held["flag"] == CountFlag.CLOSED)
     prediction = estimator.fit(features, split.select_training(target)).predict(features, request)

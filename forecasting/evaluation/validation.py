@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ...schemas.columns import CountFlag
+from ...schemas.columns import WEATHER, WEATHER_LEAD, CountFlag
 from ...schemas.records import Metrics
 from ...schemas.settings import BacktestSettings, ModelSettings, Params
 from ..models.baseline import LastWeek
 from ..models.events import with_events
 from ..models.recipes import RECIPES, build_estimator
 from ..parallel import Mapper
+from .as_forecast import WeatherAsForecast
 from .folds import Split, backtest_splits, past_splits, row_splits
 from .metrics import measure, score_table
 from .replay import replay
@@ -27,6 +28,7 @@ class ValidationResult:
     metrics: Metrics | None = None  # None if the history is too short to hold any of it out.
     baseline: Metrics | None = None
     notes: tuple[str, ...] = ()
+    weather: str = ""  # Which weather a backtest had, as a phrase.
 
 
 def validate(
@@ -36,10 +38,15 @@ def validate(
     target: pd.DataFrame,
     mapper: Mapper,
     backtest: BacktestSettings | None = None,
+    as_forecast: WeatherAsForecast | None = None,
 ) -> ValidationResult:
-    """Score the recipe on its own validation folds, or else at the origins of `backtest`."""
+    """Score the recipe on its own validation folds, or else at the origins of `backtest`.
+
+    With `as_forecast`, each origin has its own features.
+    """
     splits = list_backtest_splits(model, backtest, target) if backtest else validation_splits(model, target)
-    rows = replay(with_events(build_estimator(model.recipe, params), model.events), features, target, splits, mapper)
+    inputs = as_forecast.build_features if as_forecast else features
+    rows = replay(with_events(build_estimator(model.recipe, params), model.events), inputs, target, splits, mapper)
     baseline = replay(LastWeek(), features, target, splits)
     if not backtest:
         rows, baseline = (drop_held(each, target) for each in (rows, baseline))
@@ -54,8 +61,22 @@ def validate(
         for group in groups if len(groups) <= MAX_LOGGED_GROUPS else ():
             own, simple = errors.loc[(by, group), [model.recipe, BASELINE]]
             notes.append(f"{label} {group}: MAE {own:.4g}; same hour last week {simple:.4g}")
+    weather = describe_weather(features[features["datetime"] >= splits[0].origin], as_forecast) if backtest else ""
+    notes += [f"the backtest had {weather}"] * bool(weather)
     notes.append(f"{len(rows):,} held-out rows: {metrics.describe()}")
-    return ValidationResult(rows, scores, metrics, measure(baseline), tuple(notes))
+    return ValidationResult(rows, scores, metrics, measure(baseline), tuple(notes), weather)
+
+
+def describe_weather(replayed: pd.DataFrame, as_forecast: WeatherAsForecast | None) -> str:
+    """Which weather a backtest had, from the Features of the steps that it replayed."""
+    if (as_forecast.forecasts if as_forecast else replayed).filter(list(WEATHER)).count().sum() == 0:
+        return "no weather for the hours to forecast"
+    if as_forecast:
+        return "the weather as it was forecast at each origin"
+    kind = (
+        "each hour's last weather forecast" if replayed.filter([WEATHER_LEAD]).count().any() else "the observed weather"
+    )
+    return f"{kind}, which no real forecast knows in advance"
 
 
 def list_backtest_splits(model: ModelSettings, backtest: BacktestSettings, target: pd.DataFrame) -> list[Split]:

@@ -5,7 +5,7 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from ...schemas.columns import AREA, CALENDAR, WEATHER
+from ...schemas.columns import AREA, CALENDAR, WEATHER, WEATHER_LEAD
 from ...schemas.records import Span
 from ...schemas.settings import CalendarSettings
 from ...schemas.times import HOUR, align, midnight, steps
@@ -47,7 +47,7 @@ def area_rows(features: pd.DataFrame) -> pd.DataFrame:
 
 def list_readings(features: pd.DataFrame) -> list[str]:
     """The weather columns and the user's own inputs."""
-    return [name for name in features.columns if name not in ("datetime", "site", *DERIVED, *CALENDAR)]
+    return [name for name in features.columns if name not in ("datetime", "site", *DERIVED, *CALENDAR, WEATHER_LEAD)]
 
 
 def _lay_out_readings(weather: pd.DataFrame, times: pd.DatetimeIndex, sites: list[str]) -> dict[str, np.ndarray]:
@@ -60,7 +60,7 @@ def _lay_out_readings(weather: pd.DataFrame, times: pd.DatetimeIndex, sites: lis
     for name in weather.columns.drop(["datetime", "site", *DERIVED], errors="ignore"):
         values = np.full((len(times), len(sites)), np.nan)
         values[step, site] = weather[name].to_numpy(float)[inside]
-        if name not in (*WEATHER, *CALENDAR) and (weather[name] == 0).sum() > weather[name].count() / 2:
+        if name not in (*WEATHER, *CALENDAR, WEATHER_LEAD) and (weather[name] == 0).sum() > weather[name].count() / 2:
             # An input that is mostly 0, such as an event, is 0 unless given.
             values[:, 0] = np.nan_to_num(values[:, 0])
         shared, own = values[:, :1], values[:, 1:]

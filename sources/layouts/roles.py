@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Literal
 
-from ...schemas.columns import CALENDAR, PARTS, WEATHER, CountFlag
+from ...schemas.columns import CALENDAR, PARTS, WEATHER, WEATHER_LEAD, CountFlag
 from ...schemas.errors import InputError
 from ...schemas.settings import InputSettings
 from ..files.sheets import Sheet
@@ -18,7 +18,7 @@ READINGS = (*CALENDAR, *WEATHER, "temp_max", "temp_min")
 PLACE = ("station", "station_name", "latitude", "longitude")
 TIME = ("datetime", "hour", "minute", "year", "month", "day")
 MARKERS = ("open", "closed", "flag", *PARTS)
-SETTABLE = (*TIME, "start", "count", *PLACE, "direction", "trip", *MARKERS, *READINGS, "site", "ignore")
+SETTABLE = (*TIME, "start", "count", *PLACE, "direction", "trip", *MARKERS, *READINGS, "site", "issued", "ignore")
 LISTS = ("count", "direction", "ignore", "trip")  # These roles may have several columns.
 SYNONYMS = {"date": "datetime", "time": "datetime", "station_id": "station", "name": "station_name"}
 BY_FILE = "FILE"  # As the column of `station`: each file is a station.
@@ -56,8 +56,8 @@ def list_given(settings: InputSettings) -> dict[str, str]:
     for role in (role for role in given if role not in SETTABLE):
         hint = "".join(f" Did you mean {close}?" for close in get_close_matches(role, SETTABLE, 1))
         raise InputError(f"--column {role}=...: no such role.{hint}\nThe roles are: {', '.join(SETTABLE)}.")
-    for name in {"datetime", "site", "station", "count", *PARTS}.intersection(settings.inputs):
-        raise InputError(f"--input {name}: the time, the station, the count and its parts cannot be inputs.")
+    for name in {"datetime", "site", "station", "count", *PARTS, "issued", WEATHER_LEAD}.intersection(settings.inputs):
+        raise InputError(f"--input {name}: times, the station, the count and its parts cannot be inputs.")
     return {name: name for name in settings.inputs if name not in READINGS} | given
 
 
@@ -93,6 +93,8 @@ def assign_roles(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Roles
                 del columns[role]
     if start := columns.pop("start", None):
         columns["datetime"] = start
+    if kind != "history":
+        pick("issued")
     known["dated"] = _rank_dated(sheet, known, trips)
     if "datetime" not in columns and not known["dated"] and all(known[role] or role in columns for role in TIME[3:]):
         for role in TIME[3:]:

@@ -28,6 +28,9 @@ VARIABLES = {
     "precipitation": "precipitation",
     "snowfall": "snowfall",
 }
+# `_previous_dayN` is from the newest run of the weather model that started at least N days before the hour.
+PREVIOUS_DAYS = range(1, 8)
+PREVIOUS_VARIABLES = {f"{own}_{n}": f"{name}_previous_day{n}" for n in PREVIOUS_DAYS for own, name in VARIABLES.items()}
 TOTALS = ("precipitation", "snowfall")  # The service stamps these with the end of their hour; the rest are instants.
 ESSENTIAL = ["temp", "precipitation"]  # A day that lacks an hour of either is asked for again.
 UNITS = {"temperature_unit": "celsius", "wind_speed_unit": "kmh", "precipitation_unit": "mm"}  # Snow is then in cm.
@@ -36,6 +39,7 @@ FREE_HOST = re.compile(r"(?!customer-)([a-z-]+-)?api\.open-meteo\.com")
 CREDIT = "Weather data by Open-Meteo.com (https://open-meteo.com/), CC BY 4.0"
 
 ARCHIVE_START = pd.Timestamp("1940-01-01", tz="UTC")
+PREVIOUS_RUNS_START = pd.Timestamp("2024-01-01", tz="UTC")  # Before, only a few models and readings were kept.
 SETTLED_AFTER_DAYS = 7  # The reanalysis is added daily, five days late.
 FORECAST_PAST_DAYS = 90  # The forecast service refuses dates over three months back.
 FORECAST_DAYS_AHEAD = 14  # It allows 15, by its own clock, and refuses the whole request for one day more.
@@ -53,6 +57,7 @@ class Fetched:
     settled: pd.DataFrame  # Weather that will not change, in UTC hours as the service stamps them: the next `known`.
     notes: tuple[str, ...]
     complete: bool  # Whether every request was answered. Steps beyond the service's range do not count against it.
+    forecast_start: pd.Timestamp | None = None  # Of the first day that came from the forecast service.
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -63,6 +68,11 @@ class Fetched:
             done="The history's own weather is used where it has some, and typical weather elsewhere.",
             mend="`bikecast logs --task weather` has the service's reason. The next run asks again.",
         )
+        if "issued" in self.weather:
+            done = "The backtest has no weather for the hours that lack a forecast, so its error is too high."
+            mend = "`bikecast logs --task past-forecasts` has the service's reason. Run the backtest again."
+            seen = "The weather service did not give all the past forecasts that were asked for."
+            failure = Finding(id="previous_runs", kind=failure.kind, seen=seen, done=done, mend=mend)
         return () if self.complete else (failure,)
 
 
@@ -85,20 +95,11 @@ def fetch_weather(
 
     `known` is `settled` of an earlier call for the same coordinates. Its days are not asked for again.
     """
-    if service.latitude is None or service.longitude is None:
-        raise InputError("Weather from Open-Meteo needs both `latitude` and `longitude` in the settings.")
-    if start.tz is None:
-        raise InputError(
-            "Weather from Open-Meteo needs the time zone of the counts. Add --timezone, such as --timezone "
-            "Europe/Berlin, or `timezone` in the settings."
-        )
-    times = steps(start, end.tz_convert(start.tz), daily)
-    hours = steps(times[0], midnight(times[-1], 1), daily=False) if daily and len(times) else times
+    times, hours = _list_steps(service, start, end, daily)
     days = _list_days(hours)
     today = (now or pd.Timestamp.now("UTC")).tz_convert("UTC").normalize()
     cached = _restore(known)
     missing = days.difference(_find_whole_days(cached))
-    logging.getLogger("httpx").addFilter(_hide_key_in_log)
     with httpx.Client(timeout=TIMEOUT) as client:
         old = missing[(missing >= ARCHIVE_START) & (missing <= today - SETTLED_AFTER_DAYS * DAY)]
         archive, archive_fault = _fetch_days(client, service, "weather_archive_url", old)
@@ -119,7 +120,34 @@ def fetch_weather(
             f"Open-Meteo gave no weather for {len(lacking):,} of {len(times):,} {'days' if daily else 'hours'}, "
             f"between {lacking[0]:%Y-%m-%d} and {lacking[-1]:%Y-%m-%d}"
         )
-    return Fetched(weather.reset_index(), settled.reset_index(), tuple(notes), complete=not any(faults.values()))
+    forecast_start = forecast.index.min() if len(forecast) else None
+    return Fetched(weather.reset_index(), settled.reset_index(), tuple(notes), not any(faults.values()), forecast_start)
+
+
+def fetch_previous_runs(
+    service: ServiceSettings, start: pd.Timestamp, end: pd.Timestamp, daily: bool, known: pd.DataFrame | None
+) -> Fetched:
+    """As `fetch_weather`, but each step has a row for what was forecast 1 to 7 days before, with `issued`."""
+    _, hours = _list_steps(service, start, end, daily)
+    days, cached = _list_days(hours), _restore(known, PREVIOUS_VARIABLES)
+    missing = days.difference(pd.DatetimeIndex(cached.index))
+    asked = missing[(missing >= PREVIOUS_RUNS_START) & (missing <= pd.Timestamp.now("UTC") + DAY)]
+    with httpx.Client(timeout=TIMEOUT) as client:
+        answer, fault = _fetch_days(client, service, "weather_previous_runs_url", asked, PREVIOUS_VARIABLES)
+    whole = _find_whole_days(_select_run(answer, PREVIOUS_DAYS[0]))  # The last to be filled in.
+    settled = answer[pd.DatetimeIndex(answer.index).normalize().isin(whole)].combine_first(cached)
+    readings, runs = settled.combine_first(answer), []
+    for days_before in PREVIOUS_DAYS:
+        run = _align_hours(_select_run(readings, days_before), hours)
+        run = (_sum_up_days(run) if daily else run).dropna(how="all")
+        # A step's rain is stamped with its end, so that is the latest stamp that it draws on.
+        starts = pd.DatetimeIndex(run.index)
+        ends = localize(starts.tz_localize(None).normalize() + DAY, start.tz) if daily else starts + HOUR
+        runs.append(run.assign(issued=(ends.tz_convert("UTC").ceil("h") - days_before * DAY).tz_convert(start.tz)))
+    notes = [f"{CREDIT}: previous runs of {len(days) - len(missing):,} days from the cache, {len(asked):,} asked for"]
+    notes += [f"Open-Meteo's previous runs failed: {fault}"] * bool(fault)
+    notes += [f"Open-Meteo's previous runs begin in {PREVIOUS_RUNS_START:%Y}"] * (start < PREVIOUS_RUNS_START)
+    return Fetched(pd.concat(runs).reset_index(), settled.reset_index(), tuple(notes), complete=not fault)
 
 
 def locate_service(service: ServiceSettings, setting: str) -> httpx.URL:
@@ -134,17 +162,36 @@ def locate_service(service: ServiceSettings, setting: str) -> httpx.URL:
     return url.copy_with(host=f"customer-{url.host}") if has_twin else url
 
 
+def _list_steps(
+    service: ServiceSettings, start: pd.Timestamp, end: pd.Timestamp, daily: bool
+) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
+    """The steps to ask for and their hours, once it is clear that the service can be asked."""
+    if service.latitude is None or service.longitude is None:
+        raise InputError("Weather from Open-Meteo needs both `latitude` and `longitude` in the settings.")
+    if start.tz is None:
+        raise InputError(
+            "Weather from Open-Meteo needs the time zone of the counts. Add --timezone, such as --timezone "
+            "Europe/Berlin, or `timezone` in the settings."
+        )
+    times = steps(start, end.tz_convert(start.tz), daily)
+    return times, steps(times[0], midnight(times[-1], 1), daily=False) if daily and len(times) else times
+
+
+def _select_run(readings: pd.DataFrame, days_before: int) -> pd.DataFrame:
+    return pd.DataFrame({name: readings[f"{name}_{days_before}"] for name in VARIABLES})
+
+
 def _list_days(hours: pd.DatetimeIndex) -> pd.DatetimeIndex:
     """The UTC days with a stamp that these hours need, which includes the end of the last."""
     utc = hours.tz_convert("UTC")
     return utc.floor("D").union((utc + HOUR).ceil("h").floor("D")).unique()
 
 
-def _restore(known: pd.DataFrame | None) -> pd.DataFrame:
+def _restore(known: pd.DataFrame | None, variables: dict[str, str] = VARIABLES) -> pd.DataFrame:
     """A cache that another release wrote, with other columns, is fetched anew."""
-    if known is None or known.empty or not {"datetime", *VARIABLES} <= set(known.columns):
-        return _tabulate([], {name: [] for name in VARIABLES})
-    return known.set_index("datetime").loc[:, list(VARIABLES)].tz_convert("UTC")
+    if known is None or known.empty or not {"datetime", *variables} <= set(known.columns):
+        return _tabulate([], {name: [] for name in variables})
+    return known.set_index("datetime").loc[:, list(variables)].tz_convert("UTC")
 
 
 def _find_whole_days(readings: pd.DataFrame) -> pd.DatetimeIndex:
@@ -153,18 +200,23 @@ def _find_whole_days(readings: pd.DataFrame) -> pd.DatetimeIndex:
 
 
 def _fetch_days(
-    client: httpx.Client, service: ServiceSettings, setting: str, days: pd.DatetimeIndex
+    client: httpx.Client,
+    service: ServiceSettings,
+    setting: str,
+    days: pd.DatetimeIndex,
+    variables: dict[str, str] = VARIABLES,
 ) -> tuple[pd.DataFrame, str | None]:
     """The hours of these days, and the fault that cut them short. The newest come first, as they matter most."""
-    url, readings = locate_service(service, setting), _restore(None)
+    logging.getLogger("httpx").addFilter(_hide_key_in_log)
+    url, readings = locate_service(service, setting), _restore(None, variables)
     key = service.weather_api_key.get_secret_value() if service.weather_api_key else ""
-    query = {"latitude": service.latitude, "longitude": service.longitude, "hourly": ",".join(VARIABLES.values())}
+    query = {"latitude": service.latitude, "longitude": service.longitude, "hourly": ",".join(variables.values())}
     query |= UNITS | {"timezone": "GMT", "timeformat": "unixtime"} | ({"apikey": key} if key else {})
     while len(days):
         batch = days[days > days[-1] - DAYS_A_REQUEST * DAY]
         dates = {"start_date": f"{batch[0]:%Y-%m-%d}", "end_date": f"{batch[-1]:%Y-%m-%d}"}
         try:
-            answer = _ask(client, url.copy_merge_params(query | dates))
+            answer = _ask(client, url.copy_merge_params(query | dates), variables)
         except ServiceError as error:
             reason = _hide_key(str(error).replace(key, "***") if key else str(error))
             return readings, reason[:MAX_REASON_CHARACTERS]
@@ -184,7 +236,7 @@ def _choose_wait(state: RetryCallState) -> float:
     stop=stop_after_attempt(len(BACK_OFF_SECONDS) + 1),
     reraise=True,
 )
-def _ask(client: httpx.Client, url: httpx.URL) -> pd.DataFrame:
+def _ask(client: httpx.Client, url: httpx.URL, variables: dict[str, str]) -> pd.DataFrame:
     try:
         response = client.get(url)
     except httpx.RequestError as error:
@@ -195,7 +247,7 @@ def _ask(client: httpx.Client, url: httpx.URL) -> pd.DataFrame:
         body = None
     reason = body.get("reason") if isinstance(body, dict) else None
     if response.is_success and not reason:
-        return _parse(body)
+        return _parse(body, variables)
     fault = " ".join(f"HTTP {response.status_code}, {reason or response.reason_phrase}".split())
     if "minutely" in fault.lower():
         raise _TransientError(fault, MINUTE_LIMIT_SECONDS)
@@ -204,10 +256,10 @@ def _ask(client: httpx.Client, url: httpx.URL) -> pd.DataFrame:
     raise _TransientError(fault) if transient else ServiceError(fault)
 
 
-def _parse(body: object) -> pd.DataFrame:
+def _parse(body: object, variables: dict[str, str]) -> pd.DataFrame:
     try:
         hourly = body["hourly"]  # type: ignore
-        return _tabulate(hourly["time"], {name: hourly[variable] for name, variable in VARIABLES.items()})
+        return _tabulate(hourly["time"], {name: hourly[variable] for name, variable in variables.items()})
     except (KeyError, TypeError, ValueError, OverflowError):
         # The service streams its answer, so a fault on its side can come after the status 200.
         raise _TransientError("the answer is not a table of hourly weather") from None

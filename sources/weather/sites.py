@@ -22,8 +22,13 @@ WithLedger = tuple[pd.DataFrame, pd.DataFrame]  # Weather, and the Ledger of its
 LEDGER_KEY = ["datetime", "station", "column"]
 
 
-def read_sheet_weather(rows: Rows, stamps: Stamps, settings: InputSettings, kept: np.ndarray) -> WithLedger:
-    """At the sheet's own step. Where several rows give a reading for one time and site, the last one wins."""
+def read_sheet_weather(
+    rows: Rows, stamps: Stamps, settings: InputSettings, kept: np.ndarray, share: bool = True
+) -> WithLedger:
+    """At the sheet's own step. Where several rows give a reading for one time and site, the last one wins.
+
+    Without `share`, every reading stays with its own site, even if all agree.
+    """
     if stamps.moved.any():  # The next hour's own reading wins over that of an hour which the clocks skipped.
         kept = kept & ~(stamps.moved & stamps.times.isin(stamps.times[~stamps.moved]))[stamps.codes]
     chosen = slice(None) if kept.all() else kept
@@ -32,9 +37,9 @@ def read_sheet_weather(rows: Rows, stamps: Stamps, settings: InputSettings, kept
     shared, own, ledger = {}, {}, [_make_ledger(times[:0], [], "", [])]
     for role, numbers, named_days in read_readings(rows, settings, kept):
         by_time = _scatter(when, values := numbers.values[chosen], len(times))
-        if named_days:
+        if share and named_days:
             shared[role] = pd.Series(by_time).groupby(floor_days(times)).transform("max").to_numpy()
-        elif len(labels) <= 2 or ((by_time[when] == values) | np.isnan(values)).all():
+        elif share and (len(labels) <= 2 or ((by_time[when] == values) | np.isnan(values)).all()):
             shared[role] = by_time
         else:
             own[role] = values
@@ -69,7 +74,7 @@ def join_ledgers(ledgers: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def order_columns(table: pd.DataFrame) -> list[str]:
-    names = [str(name) for name in table.columns if name not in KEY]
+    names = [str(name) for name in table.columns if name not in (*KEY, "issued")]
     return [name for name in READINGS if name in names] + [name for name in names if name not in READINGS]
 
 

@@ -10,6 +10,7 @@ from ...schemas.errors import InputError
 from ...schemas.settings import InputSettings
 from ..layouts.catalogue import UTC
 from ..parsing.cells import read_numbers
+from ..parsing.dates import read_clock
 from ..parsing.rows import Rows, choose_zone
 from ..parsing.zones import MINUTES_A_DAY, Stamps, measure_step, place_clock
 
@@ -35,9 +36,7 @@ def place_weather(rows: Rows, settings: InputSettings) -> Stamps:
     written_in = given or ("standard time" if standard else "UTC" if usual == "UTC" or said else None)
     if clock.offsets is not None:
         written_in = "UTC" if choose_zone(clock, settings) == "UTC" else None
-    if zone is None and written_in:
-        mend = "the zone of the counts is not known.\nName it, as in --timezone America/New_York."
-        raise InputError(f"{rows.sheet.name}: its times are in {written_in}, and {mend}")
+    _require_zone(rows, zone, written_in)
     if clock.offsets is not None or (written_in and written_in != "standard time"):
         return place_clock(clock, zone, written_in)
 
@@ -58,6 +57,30 @@ def place_weather(rows: Rows, settings: InputSettings) -> Stamps:
     if zone and rows.kind == "weather":
         rows.notes.append(f"no zone is stated, so times are read as {'UTC' if in_utc else zone}; {MEND}")
     return place_clock(clock, zone, "UTC" if in_utc else None)
+
+
+def place_issues(rows: Rows, stamps: Stamps, settings: InputSettings) -> pd.DatetimeIndex:
+    """When each row was issued, in the system's zone. A time that states no zone is on the clock of its row's step."""
+    name, zone = rows.roles["issued"], settings.timezone
+    day_first = settings.day_first if rows.clock.day_first is None else rows.clock.day_first
+    clock = read_clock(rows.column("issued"), day_first, f"{rows.sheet.name}, column `{name}`", settings.date_format)
+    written_in = "UTC" if UTC.search(name) else settings.weather_timezone if rows.kind == "weather" else None
+    if clock.offsets is not None:
+        written_in = "UTC" if choose_zone(clock, settings) == "UTC" else None
+    _require_zone(rows, zone, written_in)
+    usable = stamps.times.notna() & ~stamps.moved
+    shown, placed = pd.DatetimeIndex(rows.clock.wall[usable]), stamps.times[usable]
+    if zone and clock.offsets is None and not written_in and (shown != placed.tz_localize(None)).any():
+        east = np.median((shown - placed.tz_convert(None)).total_seconds())  # UTC, or standard time.
+        clock = replace(clock, offsets=np.full(len(clock.wall), east))
+    issues = place_clock(clock, zone, written_in)
+    return issues.times[issues.codes]
+
+
+def _require_zone(rows: Rows, zone: str | None, written_in: str | None) -> None:
+    if zone is None and written_in:
+        mend = "the zone of the counts is not known.\nName it, as in --timezone America/New_York."
+        raise InputError(f"{rows.sheet.name}: its times are in {written_in}, and {mend}")
 
 
 def _find_warmest_hour(rows: Rows) -> float | None:

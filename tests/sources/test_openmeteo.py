@@ -11,10 +11,15 @@ import httpx
 import numpy as np
 import pandas as pd
 import pytest
+from bikecast.api import Forecaster
+from bikecast.flows import backtest
 from bikecast.schemas.errors import InputError
 from bikecast.schemas.settings import ServiceSettings
 from bikecast.schemas.tables import Weather
 from bikecast.sources.weather import openmeteo
+from bikecast.sources.weather.forecasts import pick_forecasts
+from cities import make_city
+from commands import QUICK, write_days
 from pydantic import SecretStr
 
 NOW = pd.Timestamp("2024-11-20 06:00", tz="UTC")
@@ -22,13 +27,17 @@ DAY, HOUR = pd.Timedelta(days=1), pd.Timedelta(hours=1)
 RANGES = {
     "/archive": (pd.Timestamp("1940-01-01", tz="UTC"), NOW.normalize()),
     "/forecast": (NOW.normalize() - 92 * DAY, NOW.normalize() + 15 * DAY),
+    "/previous": (pd.Timestamp("2024-01-01", tz="UTC"), NOW.normalize() + 15 * DAY),
 }
 HANG, CUT = "hang", "cut"
 KEY = "s3cret/key+1"
 
 
 class Handler(BaseHTTPRequestHandler):
-    """The temperature is the UTC hour. It rains 2 mm from 14:00 to 15:00 UTC. Wind tells the two services apart."""
+    """The temperature is the UTC hour. It rains 2 mm from 14:00 to 15:00 UTC. Wind tells the two services apart.
+
+    In a previous run, the wind is its age in days.
+    """
 
     def do_GET(self):
         url, fake = urlsplit(self.path), self.server.fake
@@ -56,6 +65,9 @@ class Handler(BaseHTTPRequestHandler):
             "precipitation": 2.0 * (times.hour == 15),
             "wind_speed_10m": 10 if path == "/archive" else 20,
         }
+        for age in range(1, 8) if path == "/previous" else ():
+            values |= {f"{name}_previous_day{age}": values[name] for name in ("temperature_2m", "precipitation")}
+            values[f"wind_speed_10m_previous_day{age}"] = age
         table = pd.DataFrame({name: values.get(name, 1) for name in query["hourly"].split(",")}, times, dtype=object)
         if path == "/archive":
             table.loc[times >= self.server.fake.archive_end] = None
@@ -83,6 +95,7 @@ def fake(monkeypatch):
             latitude=40.7, longitude=-74, weather_archive_url=f"{base}/archive", weather_forecast_url=f"{base}/forecast"
         ),
     )
+    fake.settings = fake.settings.model_copy(update={"weather_previous_runs_url": f"{base}/previous"})
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(openmeteo._ask.retry, "sleep", fake.waits.append)
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -117,6 +130,11 @@ def test_past_and_coming_hours_join_across_a_clock_change(fake):
     assert list_spans(fake) == [("/archive", "2024-11-01", "2024-11-13"), ("/forecast", "2024-11-14", "2024-11-27")]
     assert fetched.settled["datetime"].max() == pd.Timestamp("2024-11-13 23:00", tz="UTC")
     assert "Open-Meteo.com" in fetched.notes[0]
+
+
+def test_the_days_of_the_forecast_service_are_told_from_the_archives(fake):
+    assert fetch(fake, "2024-11-01").forecast_start == pd.Timestamp("2024-11-14", tz="UTC")
+    assert fetch(fake, "2024-11-01", "2024-11-05").forecast_start is None
 
 
 def test_rain_belongs_to_the_hour_in_which_it_fell(fake):
@@ -232,6 +250,53 @@ def test_the_key_is_sent_and_never_shown(fake, caplog):
     assert {query["apikey"] for _, query in fake.requests} == {KEY}
     assert "apikey=***" in caplog.text
     assert "s3cret" not in caplog.text + repr(fetched)
+
+
+def fetch_previous(fake, start="2024-06-03", daily=False, known=None):
+    fake.requests.clear()
+    origin = pd.Timestamp(start, tz="America/New_York")
+    return origin, openmeteo.fetch_previous_runs(fake.settings, origin, origin + 8 * DAY, daily, known)
+
+
+@pytest.mark.parametrize("daily", [False, True])
+def test_each_day_after_an_origin_takes_the_newest_previous_run_before_it(fake, daily):
+    origin, fetched = fetch_previous(fake, daily=daily)
+    week = pick_forecasts(fetched.weather, origin)
+    assert week["windspeed"].tolist() == np.arange(1, 8).repeat(1 if daily else 24).tolist()
+    assert (week["datetime"] - pd.to_timedelta(week["weather_lead"], "D")).dt.round("s").max() == origin
+    assert week.loc[week["precipitation"] > 0, "datetime"].dt.hour.tolist() == [0 if daily else 10] * 7
+
+
+def test_previous_runs_are_asked_for_once_and_not_before_they_begin(fake):
+    _, first = fetch_previous(fake)
+    assert list_spans(fake) == [("/previous", "2024-06-03", "2024-06-11")]
+    _, again = fetch_previous(fake, known=Weather.validate(first.settled))
+    pd.testing.assert_frame_equal(again.weather, first.weather)
+    assert not fake.requests
+    _, early = fetch_previous(fake, "2023-06-05")
+    assert (early.complete, len(early.weather), fake.requests) == (True, 0, [])
+    assert "begin in 2024" in early.notes[-1]
+
+
+def test_a_backtest_takes_previous_runs_only_when_asked_and_their_failure_is_a_finding(fake, api):
+    path, settings = write_days(make_city(42, start="2024-05-06"), 42), fake.settings.model_dump(exclude_none=True)
+    settings |= {"timezone": "America/New_York", "origins": 2, **QUICK}
+    plain = backtest(path, **settings)
+    assert {path for path, _ in fake.requests} == {"/archive"}
+    assert "weather_forecasts" not in plain.outputs
+
+    fake.faults["/previous"] = [refuse(400, "Cannot initialize variable")]
+    [finding] = backtest(path, previous_runs=True, **settings).findings
+    assert (finding.kind, "past forecasts" in finding.seen) == ("weather_service", True)
+
+    record = backtest(path, previous_runs=True, **settings)
+    assert not record.findings
+    assert pd.read_parquet(record.outputs["weather_forecasts"])["windspeed"].max() == 7
+    fake.requests.clear()
+    assert backtest(path, previous_runs=True, **settings).metrics == record.metrics
+    assert not fake.requests
+    in_memory = Forecaster(**settings).backtest(path, previous_runs=True)
+    assert in_memory["count"].tolist() == pd.read_parquet(record.outputs["backtest"])["count"].tolist()
 
 
 def test_a_key_chooses_the_paid_hosts():
