@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ..schemas.columns import WEATHER, WEATHER_LEAD
 from ..schemas.errors import InputError
 from .features.table import list_readings
 
@@ -18,6 +19,9 @@ def lay_scenario(features: pd.DataFrame, scenario: pd.DataFrame, request: pd.Dat
         known = ", ".join(readings) or "no weather and no input"
         raise InputError(f"{name}: the model has not learnt the effect of `{unknown[0]}`. Its history has {known}.")
     laid = given.reindex(features["datetime"]).set_axis(features.index)
+    if WEATHER_LEAD in features:  # Or a what-if would be doubted like the forecast that it replaces.
+        imagined = laid.filter(list(WEATHER)).notna().any(axis=1)
+        features = features.assign(**{WEATHER_LEAD: features[WEATHER_LEAD].mask(imagined)})
     return features.assign(**{str(column): laid[column].fillna(features[column]) for column in laid})
 
 

@@ -88,7 +88,8 @@ def _join(found: list[tuple[str, Readings]], passed_over: list[str]) -> Readings
 
 def _read_or_ask(sheet: Sheet, settings: InputSettings, kind: FileKind, daily: bool) -> tuple[str, Readings]:
     def preview(found: Readings) -> str:
-        table = found.weather.round(dict.fromkeys(sites.order_columns(found.weather), 1))
+        table = sites.without_needless_site(found.weather) if "site" in found.weather else found.weather
+        table = table.round(dict.fromkeys(sites.order_columns(table), 1))
         return words.show_rows(table, "It would give °C, mm and km/h")
 
     return sheet.name, read_or_ask(sheet, settings, kind, partial(_read_sheet, kind=kind, daily=daily), preview)
@@ -128,7 +129,7 @@ def _read_sheet(sheet: Sheet, settings: InputSettings, kind: FileKind, daily: bo
     if series is not None and "site" in table:
         own_series = series.loc[table["site"]]
         table = table.assign(site=own_series["site"].array, issued=own_series["issued"].array)
-        rows.notes.append(f"{table['issued'].nunique():,} forecasts, of which each step takes the newest it may know")
+        rows.notes.append(f"{table['issued'].nunique():,} forecasts, by `{roles['issued']}`")
         rows.cautions.extend([f"{len(ledger):,} cells hold no number, and are left out"] * bool(len(ledger)))
         ledger = ledger[:0]
     if not sites.order_columns(table) and kind == "weather":

@@ -302,6 +302,8 @@ def test_a_backtest_takes_previous_runs_only_when_asked_and_their_failure_is_a_f
 def test_a_key_chooses_the_paid_hosts():
     paid = ServiceSettings(weather_api_key=SecretStr(KEY))
     assert openmeteo.locate_service(paid, "weather_archive_url").host == "customer-archive-api.open-meteo.com"
+    previous_runs = openmeteo.locate_service(paid, "weather_previous_runs_url")
+    assert previous_runs.host == "customer-previous-runs-api.open-meteo.com"
     assert openmeteo.locate_service(ServiceSettings(), "weather_forecast_url").host == "api.open-meteo.com"
 
 

@@ -8,6 +8,7 @@ import pytest
 from bikecast.api import Forecaster
 from bikecast.forecasting.evaluation.as_forecast import WeatherAsForecast
 from bikecast.forecasting.features.table import list_readings
+from bikecast.forecasting.scenario import lay_scenario
 from bikecast.schemas.settings import TrainingSettings
 from bikecast.schemas.tables import Features, Ledger, empty
 from bikecast.schemas.times import DAY, HOUR, measure_span
@@ -45,6 +46,12 @@ def test_an_origin_has_the_past_as_observed_and_the_rest_as_forecast():
 def test_a_short_gap_in_the_forecasts_is_not_filled():
     gap = FORECASTS["datetime"] == ORIGIN + 5 * HOUR
     assert build(CITY.weather.assign(holiday=0.0), FORECASTS[~gap]).loc[ORIGIN + 5 * HOUR, READINGS].isna().all()
+
+
+def test_a_scenarios_weather_has_no_lead():
+    features = build(CITY.weather, FORECASTS)[ORIGIN:].reset_index()
+    laid = lay_scenario(features, pd.DataFrame({"datetime": [ORIGIN], "temp": 30.0}), features, "warm.csv")
+    assert laid["weather_lead"][:2].isna().tolist() == [True, False]
 
 
 @settings(max_examples=8, phases=[Phase.generate])
