@@ -4,6 +4,7 @@ from ..forecasting.evaluation.as_forecast import WeatherAsForecast, describe_cov
 from ..forecasting.evaluation.validation import list_backtest_splits
 from ..runtime.inputs import reading_files
 from ..runtime.stage import current_task, stage
+from ..runtime.weather_service import fetch_with_cache
 from ..schemas.settings import ReplaySettings
 from ..schemas.tables import Features, OriginWeather, Target
 from ..sources.weather import openmeteo
@@ -11,7 +12,6 @@ from ..sources.weather.forecasts import pick_for_origins
 from ..sources.weather.layers import read_forecasts
 from ..store.files import Table
 from ..store.results import Ingested, PastForecasts
-from .weather import fetch_with_cache
 
 
 @stage("past-forecasts", outputs=("weather_forecasts",), cached=lambda history, files, *others: bool(files))

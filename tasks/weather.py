@@ -1,21 +1,17 @@
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-import pandas as pd
-
 from ..runtime.inputs import reading_files
 from ..runtime.stage import current_task, stage
-from ..schemas.settings import ServiceSettings, WeatherSettings
+from ..runtime.weather_service import fetch_with_cache
+from ..schemas.settings import WeatherSettings
 from ..schemas.tables import Request, Weather
 from ..schemas.times import align, find_today
 from ..sources.files.find import pick_only_file
 from ..sources.weather import openmeteo
 from ..sources.weather.files import Readings
 from ..sources.weather.layers import gather_weather
-from ..store.cache import fingerprint, fingerprint_code, read_cached, write_cached
-from ..store.files import Table
 from ..store.results import FutureTables, Ingested
 
 
@@ -96,20 +92,3 @@ def _add_weather(
     )
     unreadable = tables.rewrite("unreadable", ahead.ledger, past.ledger, history.unreadable)
     return replace(history, future=FutureTables(next(iter(futures)).name, rows, weather, unreadable))
-
-
-def fetch_with_cache(
-    fetch: Callable[..., openmeteo.Fetched],
-    settings: ServiceSettings,
-    start: pd.Timestamp,
-    end: pd.Timestamp,
-    daily: bool,
-) -> openmeteo.Fetched:
-    """Hours that the service has settled are cached, and asked for only once."""
-    task, service = current_task(), settings.narrow(ServiceSettings)
-    key = fingerprint(fingerprint_code("sources"), fetch.__name__, service.model_dump(exclude={"weather_api_key"}))
-    known = read_cached(task.tables.workspace, key, Table)
-    fetched = fetch(service, start, end, daily, known and task.tables.read(known[0]))
-    write_cached(task.tables.workspace, key, task.tables.write("settled_weather", fetched.settled, Weather))
-    task.log(*fetched.notes, level="INFO" if fetched.complete else "WARNING")
-    return fetched
