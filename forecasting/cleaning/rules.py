@@ -120,6 +120,9 @@ class Stuck(Rule):
         low, high = self.AT_REST.get(self.column, (np.inf, np.inf))
         resting = (values[starts] >= low) & (values[starts] <= high)
         stuck = lengths >= self.limit_ * np.where(resting, self.TIMES_AT_REST, 1)
+        # Daily weather that is spread over the hours stands for a day, and then for another.
+        day = np.pad((lengths >= 23) & ((lengths + 1) % 24 <= 2) & ~np.isnan(values[starts]), 1)
+        stuck &= ~(day[1:-1] & (day[:-2] | day[2:]))
         if self.TWINS.get(self.column) in readings:
             twin = readings[self.TWINS[self.column]].to_numpy()
             swing = np.fmax.reduceat(twin, starts) - np.fmin.reduceat(twin, starts)

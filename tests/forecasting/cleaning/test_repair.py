@@ -216,3 +216,10 @@ def test_seouls_calm_and_baden_wuerttembergs_whole_degrees_raise_no_alarm(public
     )
     assert tally(repair(select_weather(seoul))) == {("humidity", "impossible"): 17}
     assert repair_weather(select_weather(counters.assign(site=counters["station"].astype("category")))).ledger.empty
+
+
+def test_daily_weather_after_hourly_weather_is_not_stuck():
+    weather = make_city(35).weather[["datetime", "temp"]]
+    days = weather.groupby(weather["datetime"].dt.date)["temp"].transform("mean").round(1)
+    mixed = weather.assign(temp=weather["temp"].mask(weather.index >= 28 * 24, days))
+    assert repair_weather(mixed).ledger.empty
