@@ -47,7 +47,7 @@ def screen_history(
     memory = recall_holds(champion, memory) if champion else memory
     screening = Screening(memory)
     if not is_settled(history, history.exports, continuation, memory):
-        screened = screen(repaired.clean_counts, features, history.exports, memory, continuation, force)
+        screened = screen(repaired.clean_counts, features, history.exports, memory, continuation, force, run.settings)
         repaired, screening = replace(repaired, clean_counts=screened.clean_counts), screened.screening
     if remember:
         record_findings(run, "data", describe_doubts(screening.memory.doubts), screening.memory)

@@ -90,7 +90,7 @@ def screen_merged(
     run: Run, champion: Version, history: Ingested, repaired: Repaired, features: Table[Features], whole: bool = True
 ) -> tuple[Repaired, Screening]:
     """Counts from the workspace, or from before the champion's end, keep their holds and change no finding."""
-    if not (known := history.continuation) or has_seen_later_counts(champion, history):
+    if not (known := history.continuation) or has_seen_later_counts(champion, history, run.as_of):
         known = continue_unchanged(history, whole=False)
         return screen_history(run, champion, history, known, repaired, features, remember=False)
     known = known if whole else replace(known, loss=None, whole=False)
@@ -110,7 +110,7 @@ def forecast(
 ) -> Forecasted:
     """score -> predict -> publish"""
     model = champion.model
-    if has_seen_later_counts(champion, history):
+    if has_seen_later_counts(champion, history, run.as_of):
         run.log("the champion has seen counts from after --as-of, so it is fitted again without them")
         model = replace(model, file=fit(features, target, model.settings.recipe, model.params).model)
     else:

@@ -4,6 +4,7 @@ Whether a new model replaces it is decided in `forecasting/monitoring/gate.py`.
 """
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from ..schemas.errors import DamagedWorkspaceError, InputError
 from ..schemas.findings import Continuation, Export, ScreenMemory
@@ -60,9 +61,9 @@ def recall_holds(champion: Version, memory: ScreenMemory) -> ScreenMemory:
     return memory.model_copy(update={"doubts": doubts})
 
 
-def has_seen_later_counts(champion: Version, history: StoredHistory) -> bool:
+def has_seen_later_counts(champion: Version, history: StoredHistory, as_of: datetime | None) -> bool:
     """A forecast with an earlier --as-of must not use what the champion learnt from them."""
-    return champion.model.history.ends_after(history)
+    return as_of is not None and champion.model.history.ends_after(history)
 
 
 def is_challenged(champion: Version, model: ModelSettings, tuned: Params) -> bool:

@@ -1,6 +1,7 @@
 from ..forecasting.screening.screen import screen_counts
 from ..runtime.stage import current_task, stage
 from ..schemas.findings import Continuation, Export, ScreenMemory
+from ..schemas.settings import PeriodSettings
 from ..schemas.tables import Counts, Features
 from ..store.files import Table
 from ..store.results import Screened
@@ -14,11 +15,14 @@ def screen(
     memory: ScreenMemory,
     continuation: Continuation | None,
     force: bool,
+    periods: PeriodSettings,
 ) -> Screened:
     """Check the counts that the champion never saw, and flag those that are held back."""
     task = current_task()
     given = task.tables.read(counts)
-    flagged, screening = screen_counts(given, task.tables.read(features), exports, memory, continuation, force)
+    flagged, screening = screen_counts(
+        given, task.tables.read(features), exports, memory, continuation, force, periods.exclude + periods.closures
+    )
     for doubt in screening.memory.accepted:
         task.log(*[f"{doubt.id} is released: a later export bears it out, or --force"] * (doubt not in memory.accepted))
     for doubt in screening.memory.doubts:

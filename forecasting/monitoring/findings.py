@@ -15,9 +15,10 @@ MENDS = {  # By the kind of doubt.
     "vanished": "Export it again with all stations, or list them under `closures`.",
     "appeared": "Take out what belongs to another system.",
     "renumbered": "Give the old ids in the column `replaces` of `stations`.",
-    "dead_feed": "Mend the feed, or list these days under `closures`.",
+    "dead_feed": "Mend the feed, cut off zeros that only pad the export, or list these days under `closures`.",
     "clock": "Export it again in the system's time zone.",
     "shape": "Export it again, or list these days under `exclude`.",
+    "shares": "Look whether columns or ids have slipped, and export it again.",
     "level": "Look for rows that are in it twice, a filter that was left on, or a copy that broke off.",
     "cut_off": "Copy it again.",
     "disagreement": "Take the wrong file away.",
@@ -25,7 +26,7 @@ MENDS = {  # By the kind of doubt.
 }
 NOT_HELD = {
     "dead_feed": "No model learns from these zeros. For 14 days the system is forecast as open, and then as shut.",
-    "level": "The step is small enough to be real, so the forecast follows it.",
+    "level": "The step may be real, so the forecast follows it.",
     "disagreement": "The first is used, as it ends later.",
     "shrunk": "The champion stays, and forecasts from the counts that it has.",
 }

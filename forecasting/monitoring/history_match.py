@@ -38,7 +38,8 @@ class _Overlap:
     differing: np.ndarray
     shared: bool  # Whether any step and station is in both, even as two zeros.
     rewritten: np.ndarray  # Whether the day's counts mostly differ, or its total by much.
-    lost: float  # The share of the known rides that are missing, if hardly any count has grown; else 0.
+    grown: bool  # Whether more than a few counts are higher than they were.
+    lost: np.ndarray  # The share of each day's known rides that is missing.
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def match_history(known: pd.DataFrame, new: pd.DataFrame, *, may_continue: bool 
     elif not overlap.shared:
         spans = f"it covers {_describe_span(new)}, and the champion's {_describe_span(known)}"
         return Mismatch(f"it has no {'day' if daily else 'hour'} in common with the champion's history: {spans}")
-    elif differing > MAX_DIFFERING_SHARE * compared and not overlap.lost:
+    elif differing > MAX_DIFFERING_SHARE * compared and overlap.grown:
         share = f"{differing / compared:.0%} of the counts that it shares with the champion's history"
         return Mismatch(f"{share} are different", unrelated=False)
 
@@ -73,7 +74,10 @@ def match_history(known: pd.DataFrame, new: pd.DataFrame, *, may_continue: bool 
     rewritten = [pd.Timestamp(int(day), unit="D").to_pydatetime() for day in overlap.days[overlap.rewritten][:1]]
     first, start = (_read_clock(table["datetime"].iloc[0]) for table in (known, new))
     whole = not may_continue or start - first <= MAX_LOST_START_SHARE * (known_end - first)
-    loss = _find_loss(known, new, overlap.lost, whole)
+    # Some weeks that are lower than they were may have been mended. The check of their level tells.
+    thinner = overlap.lost[overlap.lost > MAX_LOST_SHARE]
+    throughout = not overlap.grown and len(thinner) > MAX_DIFFERING_SHARE * (known_end - first).days
+    loss = _find_loss(known, new, float(np.median(thinner)) if throughout else 0, whole)
     return Continuation(known_end, min([known_end, *rewritten]), loss, whole)
 
 
@@ -81,6 +85,8 @@ def merge_counts(known: pd.DataFrame, new: pd.DataFrame, loss: str | None) -> pd
     """The champion's counts with newer ones laid over them. Those of a history that has shrunk replace none."""
     if loss:
         new = new[wall_clock(new["datetime"]) > _read_clock(known["datetime"].iloc[-1])]
+    elif (last := _read_clock(new["datetime"].iloc[-1])) >= _read_clock(_trim_zeros(known)["datetime"].iloc[-1]):
+        known = known.iloc[: int(wall_clock(known["datetime"]).searchsorted(last, "right"))]
     return extend_counts(known, new)
 
 
@@ -127,7 +133,9 @@ def _find_loss(known: pd.DataFrame, new: pd.DataFrame, lost: float, whole: bool)
         return f"it lacks {lost:.0%} of the rides that the champion has for the same hours"
     if not whole:
         return None
-    (first, last), (start, end) = (table["datetime"].iloc[[0, -1]].map(_read_clock) for table in (known, new))
+    (first, last), (start, end) = (
+        table["datetime"].iloc[[0, -1]].map(_read_clock) for table in (_trim_zeros(known), new)
+    )
     if end < last - MAX_LOST_END or end - start < min((1 - MAX_LOST_START_SHARE) * (last - first), ENOUGH_HISTORY):
         return f"it covers {_describe_span(new)}, and the champion's {_describe_span(known)}"
     if "station" in known:
@@ -137,6 +145,11 @@ def _find_loss(known: pd.DataFrame, new: pd.DataFrame, lost: float, whole: bool)
         if absent.sum() > MAX_LOST_SHARE * rides.sum():
             return f"it lacks {len(absent):,} stations, with {absent.sum() / rides.sum():.0%} of the champion's rides"
     return None
+
+
+def _trim_zeros(counts: pd.DataFrame) -> pd.DataFrame:
+    """Up to the last ride. An export may be padded with zeros to the end of its month, and the next one shorter."""
+    return counts.iloc[: len(counts) - int((counts["count"].to_numpy() > 0)[::-1].argmax())]
 
 
 def _read_clock(time: pd.Timestamp) -> datetime:
@@ -178,12 +191,13 @@ def _compare(known: pd.DataFrame, new: pd.DataFrame, stations: list[str], daily:
         compared = larger > 0  # Any two cities agree that nobody rides at 4 a.m.
         differing = np.abs(ours - theirs) > TOLERANCE * larger
         had, has = (np.where(compared, each, 0).sum(axis=(1, 2), dtype=float) for each in (ours, theirs))
-        grown, lost = (theirs > ours).sum() > MAX_GROWN_SHARE * compared.sum(), 1 - has.sum() / max(had.sum(), 1)
+        grown = bool((theirs > ours).sum() > MAX_GROWN_SHARE * compared.sum())
         compared, differing = (marks.sum(axis=(1, 2)) for marks in (compared, differing))
         rewritten = (differing > MAX_DIFFERING_SHARE * compared) | (np.abs(has - had) > MAX_DIFFERING_SHARE * had)
-        thinner = not grown and lost > MAX_LOST_SHARE and differing.sum() > MAX_LOST_SHARE * compared.sum() >= 2
         shared = bool((has_ours & has_theirs).any())
-        overlaps.append(_Overlap(grid.day_numbers, compared, differing, shared, rewritten, lost * thinner))
+        overlaps.append(
+            _Overlap(grid.day_numbers, compared, differing, shared, rewritten, grown, 1 - (has + 1) / (had + 1))
+        )
     return min(overlaps, key=lambda overlap: overlap.differing.sum() / max(overlap.compared.sum(), 1))
 
 

@@ -37,8 +37,8 @@ class Suspicion:
     seen: str  # A clause, to follow the name of the file.
     blocks: tuple[Block, ...]
     held: bool = True
-    # If it may be a real change: what a later export must show again to bear it out, such as "up".
-    change: str | None = None
+    change: str | None = None  # What a later export must show to be the same fault or change, such as "up".
+    may_be_real: bool = True  # Whether such an export bears it out.
     gone: tuple[int, ...] = ()
     newcomers: tuple[int, ...] = ()
 

@@ -1,6 +1,6 @@
 """Run the checks of counts over each new export in turn. To add a check, list it in `CHECKS`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -14,17 +14,18 @@ from ...schemas.settings import Period
 from ...schemas.times import is_daily
 from ..features.table import area_rows
 from ..grid import HOURS_A_DAY, build_panel, locate_counts, mark_usable
-from .batch import Batch, Suspicion
+from .batch import Batch, Block, Suspicion
 from .counters import check_impossible, check_stuck
 from .exports import make_doubt, name_exports
 from .level import check_level
-from .network import check_feed, check_network
+from .network import check_feed, check_network, check_shares
 from .shape import check_clock, check_shape
 
 # The smallest parts come first. Each check sees the counts without what the earlier ones hold.
-CHECKS = (check_stuck, check_impossible, check_network, check_feed, check_clock, check_shape, check_level)
+CHECKS = (check_stuck, check_impossible, check_network, check_feed, check_clock, check_shape, check_shares, check_level)
 PAST_DAYS = 800  # As far as the model looks back.
-BATCH = timedelta(days=3)  # Shorter exports are judged together, and it takes so much to bear one out.
+BATCH = timedelta(days=3)  # Shorter exports are judged together.
+EVIDENCE = timedelta(days=5)  # Of newer counts, to bear a change out.
 
 
 def check_counts(
@@ -33,18 +34,29 @@ def check_counts(
     edges: Sequence[datetime],
     exports: Sequence[Export],
     is_accepted: Callable[[Doubt], bool],
+    raised: Mapping[str, datetime | None],
     first_is_edge: bool = True,
 ) -> tuple[list[Doubt], list[Doubt]]:
-    """The doubts about the counts from the first of the `edges` on, and those that a later export has borne out."""
+    """The doubts about the counts from the first of the `edges` on, and those that later exports have borne out.
+
+    Only what came after a doubt was `raised` can bear it out, so that a person always hears of it first.
+    """
     batches = _split_batches(counts, features, edges, first_is_edge)
-    doubts, borne_out, held = [], [], []
+    doubts, borne_out, held, followed = [], [], [], set()
     for place, batch in enumerate(batches):
-        later = batches[place + 1] if place + 1 < len(batches) else None
-        for suspicion in _examine(batch, held):
-            doubt = _describe(suspicion, batch, counts, exports)
+        for first in _examine(batch, held):
+            if (place, first.kind, first.change) in followed:
+                continue
+            suspicion, doubt = first, _describe(first, batch, counts, exports)
+            for later in range(place + 1, len(batches)) if first.change else ():
+                if not (again := _find_again(batches[later], suspicion, held)):
+                    break
+                suspicion = _extend(first, suspicion.blocks + again.blocks, batch)
+                followed.add((later, first.kind, first.change))
             if is_accepted(doubt):
                 continue
-            if later and suspicion.change and _bears_out(later, suspicion, held):
+            doubt, since = _describe(suspicion, batch, counts, exports), raised.get(doubt.id)
+            if since and suspicion is not first and first.may_be_real and doubt.periods[-1].end >= since + EVIDENCE:
                 borne_out.append(doubt)
             else:
                 doubts.append(doubt)
@@ -86,14 +98,19 @@ def _examine(batch: Batch, held: Sequence[Suspicion], lenient: bool = False) -> 
             yield from list(check(batch))
 
 
-def _bears_out(later: Batch, suspicion: Suspicion, held: Sequence[Suspicion]) -> bool:
-    """Whether the next export shows the same change, against the counts from before the change."""
+def _find_again(later: Batch, suspicion: Suspicion, held: Sequence[Suspicion]) -> Suspicion | None:
+    """The same change in a later export, against the counts from before the change."""
     again = [*held, suspicion]
     for other in _examine(later, again, lenient=True):
         if (other.kind, other.change) == (suspicion.kind, suspicion.change):
-            return True
+            return other
         again += [other] * other.held
-    return False
+    return None
+
+
+def _extend(first: Suspicion, blocks: tuple[Block, ...], batch: Batch) -> Suspicion:
+    last = batch.tell_time(max(block.stop for block in blocks) - 1).date()
+    return replace(first, blocks=blocks, seen=f"{first.seen}; and so on, up to {last}")
 
 
 def _describe(suspicion: Suspicion, batch: Batch, counts: pd.DataFrame, exports: Sequence[Export]) -> Doubt:

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .batch import Batch, Block, Suspicion, sum_days
+from .batch import Batch, Block, Expectation, Suspicion, sum_days
 
 HELD_STEP = 0.5  # A factor of 1.65: a doubling, less three times a steady city's error in a week.
 NOTED_STEP = 0.26  # A factor of 1.3.
+LATER_STEP = 0.6  # Of a step within an export.
 EDGE_DAYS = 7  # That show the step. The weeks after them must keep half of it.
 FEWEST_DAYS = 3  # One or two days can be a storm, so only a large step counts.
 # In standard deviations of an earlier day: of a step to note, of one on fewer days, and of one that needs no leap.
@@ -40,12 +41,27 @@ def check_level(batch: Batch) -> Iterator[Suspicion]:
     doubled = way > 0 and size > NOTED_STEP and _are_all_even(batch.new) and not _are_all_even(batch.take_past(7))
     held = doubled or (size >= HELD_STEP and size > sd * NOTED_SDS / 2 and sudden and lasts and enough)
     if held or (size >= max(NOTED_STEP, NOTED_SDS * sd) and sudden and lasts and enough):
-        factor, days = np.exp(step), batch.name_days(batch.start, batch.stop)
-        amount = f"{factor:.1f} times" if way > 0 else f"{factor:.0%} of"
-        seen = (
-            f"the counts {days} are {amount} those that the weeks before, the weather and the calendar lead to expect"
-        )
-        yield Suspicion("level", seen, (Block(batch.start, batch.stop),), bool(held), "up" if way > 0 else "down")
+        yield _describe(batch, batch.start, step, bool(held))
+    elif not batch.lenient:
+        yield from _find_later_step(batch, totals, sd)
+
+
+def _find_later_step(batch: Batch, totals: Expectation, sd: float) -> Iterator[Suspicion]:
+    """Within an export it is likelier real, so it is only told. Each day up to the export's end must show it."""
+    days = _compare(totals.actual[batch.start :], totals.expected[batch.start :], batch.slots, backwards=True)
+    way = np.sign(days[-1]) if len(days) else 0
+    lasting = int(np.cumprod(way * days[::-1] > LATER_STEP - LEAP).sum())
+    if FEWEST_DAYS + (way < 0) <= lasting < len(days) and (way < 0 or not _is_dormant(batch)):
+        step, leap = float(np.median(days[-lasting:])), way * (days[-lasting] - days[-lasting - 1])
+        if abs(step) > max(LATER_STEP, SHORT_SDS * sd) and leap > HELD_STEP:
+            yield _describe(batch, batch.stop - lasting * batch.slots, step, held=False)
+
+
+def _describe(batch: Batch, start: int, step: float, held: bool) -> Suspicion:
+    amount = f"{np.exp(step):.1f} times" if step > 0 else f"{np.exp(step):.0%} of"
+    expected = "those that the weeks before, the weather and the calendar lead to expect"
+    seen = f"the counts {batch.name_days(start, batch.stop)} are {amount} {expected}"
+    return Suspicion("level", seen, (Block(start, batch.stop),), held, "up" if step > 0 else "down")
 
 
 def _compare(actual: np.ndarray, expected: np.ndarray, slots: int, backwards: bool) -> np.ndarray:

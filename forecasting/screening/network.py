@@ -1,4 +1,4 @@
-"""Checks of the stations as a group: several that vanish or appear together, and a feed without a ride."""
+"""Checks of the stations as a group: several that vanish, appear or swap counts, and a feed without a ride."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,7 @@ MIN_EXPECTED_RIDES = 15  # In a station's silence. With fewer, it may be chance.
 MIN_SILENT_DAYS = 2  # Unless the whole batch is shorter.
 VANISHED_SHARE = 0.1  # Of the rides. Single stations close all the time, and are forecast as closed by themselves.
 APPEARED_SHARE = 0.25  # Systems grow by a few stations at a time.
+MOVED_SHARES, MOVED_TIMES_USUAL = 0.35, 4  # The middle station's change of share: its log, and against earlier weeks'.
 
 
 def check_network(batch: Batch) -> Iterator[Suspicion]:
@@ -35,6 +36,30 @@ def check_network(batch: Batch) -> Iterator[Suspicion]:
         kind = "renumbered" if vanished and appeared else "vanished" if vanished else "appeared"
         seen = ", while ".join(clauses)
         yield Suspicion(kind, seen, tuple(blocks), change=kind, gone=tuple(gone), newcomers=tuple(newcomers))
+
+
+def check_shares(batch: Batch) -> Iterator[Suspicion]:
+    """Where columns have slipped, the total is right, and most stations have the share of another."""
+    week = 7 * batch.slots
+    size = min(len(batch.new), week)
+    if (
+        len(batch.stations) < 3
+        or not batch.follows_on
+        or size < MIN_SILENT_DAYS * batch.slots
+        or batch.start < 3 * week
+    ):
+        return
+    # The same hours of the latest weeks that have counts, since leisure routes and commuters' peak on other days.
+    starts = [start for start in range(batch.start, -1, -week)[:6] if np.nansum(batch.counts[start : start + size])][:3]
+    if len(starts) < 3 or starts[0] != batch.start:
+        return
+    new, last, before = (batch.counts[start : start + size] for start in starts)
+    moved, usual = min(_measure_swing(new, last), _measure_swing(new, before)), _measure_swing(last, before)
+    if moved * (1 + batch.lenient) > np.maximum(MOVED_SHARES, MOVED_TIMES_USUAL * usual):
+        seen = (
+            f"most stations' share of the rides {batch.name_days(batch.start, batch.stop)} is far from their usual one"
+        )
+        yield Suspicion("shares", seen, (Block(batch.start, batch.stop),), change="moved")
 
 
 def check_feed(batch: Batch) -> Iterator[Suspicion]:
@@ -72,3 +97,12 @@ def _find_appeared(batch: Batch) -> tuple[list[int], float]:
     rides = np.nansum(batch.new, axis=0)
     newcomers = np.flatnonzero((rides > 0) & ~(batch.counts[: batch.start] > 0).any(axis=0))
     return newcomers.tolist(), float(rides[newcomers].sum() / rides.sum())
+
+
+def _measure_swing(one: np.ndarray, other: np.ndarray) -> float:
+    """How far the middle station's share differs between two spells, on the log scale."""
+    both = np.isfinite(one + other)
+    ours, theirs = (np.where(both, each, 0).sum(axis=0) for each in (one, other))
+    busy = (ours > 0) & (theirs > 0) & (ours + theirs >= 4 * MIN_EXPECTED_RIDES)
+    ratios = np.log(ours[busy] / theirs[busy])
+    return float(np.median(np.abs(ratios - np.median(ratios)))) if len(ratios) >= 3 else np.nan

@@ -1,6 +1,6 @@
 """The check of new data as a whole: what is looked at, what stays held, and what is released."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -11,6 +11,7 @@ from xxhash import xxh32_hexdigest
 from ...schemas.columns import CountFlag
 from ...schemas.errors import InputError
 from ...schemas.findings import Continuation, Doubt, Export, Screening, ScreenMemory
+from ...schemas.settings import Period
 from ...schemas.times import end_of, wall_clock
 from .counts import BATCH, check_counts
 from .exports import check_exports
@@ -29,10 +30,12 @@ def screen_counts(
     memory: ScreenMemory,
     continuation: Continuation | None,
     force: bool = False,
+    named: Sequence[Period] = (),
 ) -> tuple[pd.DataFrame, Screening]:
     """Clean Counts with the held ones flagged, and why. Without a `continuation` the history is a first one.
 
-    `force` accepts the doubts if they would keep a model from being promoted.
+    `force` accepts the doubts if they would keep a model from being promoted. Periods that the settings have
+    `named`, as excluded or closed, are in no doubt.
     """
     end = end_of(counts["datetime"]).tz_localize(None).to_pydatetime()
     accepted = [doubt for doubt in memory.accepted if count_rides(counts, doubt.periods) == doubt.rides]
@@ -49,20 +52,21 @@ def screen_counts(
     # Files are judged anew whenever they are read, and counts from the first edge on.
     settled = [doubt for doubt in earlier if doubt.periods and doubt.periods[0].start < min(edges, default=end)]
     doubts += [doubt for doubt in settled if not (is_accepted(doubt) or _is_read_again(doubt, exports))]
-    borne_out = []
+    borne_out, raised = [], {doubt.id: doubt.raised for doubt in earlier}
     if edges:
-        found, borne_out = check_counts(flag_held(counts, doubts), features, edges, exports, is_accepted, first_is_edge)
+        sound = flag_held(counts, doubts)
+        found, borne_out = check_counts(sound, features, edges, exports, is_accepted, raised, first_is_edge)
         doubts += found
-    doubts = loss + [_date_doubt(doubt, memory, end) for doubt in {each.id: each for each in doubts}.values()]
+    doubts = [doubt for doubt in doubts if not _is_named(doubt, named)]
+    doubts = loss + [_date_doubt(doubt, raised, end) for doubt in {each.id: each for each in doubts}.values()]
 
     remembered = tuple(sorted({*memory.edges, end})[-MOST_REMEMBERED:])
-    raised = {doubt.id: doubt.raised for doubt in memory.doubts}
     borne_out = [doubt.model_copy(update={"raised": raised.get(doubt.id)}) for doubt in borne_out]
     accepted = (*memory.accepted, *borne_out)[-MOST_REMEMBERED:]
     result = _conclude(counts, ScreenMemory(doubts=tuple(doubts), accepted=accepted, edges=remembered), continuation)
     if force and result[1].objection:
         opened = [doubt.id for doubt in doubts if doubt.open]
-        return screen_counts(counts, features, exports, result[1].memory.accept(opened), continuation, force)
+        return screen_counts(counts, features, exports, result[1].memory.accept(opened), continuation, force, named)
     return result
 
 
@@ -84,6 +88,16 @@ def _conclude(
     if not continuation and any(doubt.kind == "cut_off" for doubt in opened):
         raise InputError(f"{next(doubt.seen for doubt in opened if doubt.kind == 'cut_off')} Copy it again.")
     return flagged, replace(screening, objection="most of the new counts are held back" if continuation else None)
+
+
+def _is_named(doubt: Doubt, named: Sequence[Period]) -> bool:
+    def covers(outer: Period, inner: Period, station: str | None) -> bool:
+        return (
+            outer.start <= inner.start and inner.end <= outer.end and (not outer.stations or station in outer.stations)
+        )
+
+    cells = [(period, station) for period in doubt.periods for station in period.stations or [None]]
+    return all(any(covers(each, *cell) for each in named) for cell in cells)
 
 
 def _is_read_again(doubt: Doubt, exports: Sequence[Export]) -> bool:
@@ -123,9 +137,7 @@ def _list_edges(
     return [edge for edge in edges[:-1] if edge >= end - WINDOW] + edges[-1:], True
 
 
-def _date_doubt(doubt: Doubt, memory: ScreenMemory, end: datetime) -> Doubt:
+def _date_doubt(doubt: Doubt, earlier: Mapping[str, datetime | None], end: datetime) -> Doubt:
     """A doubt is open from when it is first seen until some days of newer counts have passed the check."""
-    known = next((each for each in memory.doubts if each.id == doubt.id), None)
-    raised = known.raised if known and known.raised else None if known else end
-    last = max(period.end for period in doubt.periods)
-    return doubt.model_copy(update={"raised": raised, "open": bool(raised) and end < max(raised or last, last) + BATCH})
+    raised, last = earlier.get(doubt.id, end), max(period.end for period in doubt.periods)
+    return doubt.model_copy(update={"raised": raised, "open": raised is not None and end < max(raised, last) + BATCH})

@@ -48,7 +48,7 @@ def check_clock(batch: Batch) -> Iterator[Suspicion]:
         seen = f"the counts {batch.name_days(start, batch.stop)} come about {hours} hour{'s' * int(hours > 1)} "
         seen += f"{'later' if shift == hours else 'earlier'} in the day than usual, as if the clock were shifted"
         # Riders may move by an hour, as when the clocks change. By more they do not.
-        yield Suspicion("clock", seen, (Block(start, batch.stop),), change=str(shift) if hours == 1 else None)
+        yield Suspicion("clock", seen, (Block(start, batch.stop),), change=str(shift), may_be_real=bool(hours == 1))
 
 
 def check_shape(batch: Batch) -> Iterator[Suspicion]:

@@ -15,6 +15,7 @@ AMOUNTS = ["precipitation", "snowfall"]  # These add up over time; all other rea
 CLASSES = ["weather", *CALENDAR]
 SMOOTH = [name for name in WEATHER if name not in AMOUNTS + CLASSES]
 WHOLE_DAY_SHARE = 0.75  # Of a day's hours. Fewer say too little about its rain or its mean warmth.
+MISSING_CODES = [99, 99.9, 99.99]  # Beside those that are too large to be rain.
 KEY = ["datetime", "site"]
 
 
@@ -82,10 +83,17 @@ def _by_site(table: pd.DataFrame, change: Callable[[pd.DataFrame], pd.DataFrame]
     return changed[table.columns].sort_values(KEY, ignore_index=True)
 
 
+def _drop_missing_codes(readings: pd.DataFrame) -> pd.DataFrame:
+    """Once 999.9 mm is shared among the hours, repair can no longer tell it from a downpour."""
+    amounts = readings[readings.columns.intersection(AMOUNTS)]
+    coded = (amounts > WEATHER["precipitation"].highest) | amounts.isin(MISSING_CODES)
+    return readings.assign(**{str(name): amounts[name].mask(coded[name]) for name in amounts})
+
+
 def _spread_days(days: pd.DataFrame) -> pd.DataFrame:
     hours = steps(days.index[0], days.index[-1] + DAY + HOUR, False)
     hours = hours[floor_days(hours).isin(days.index)]
-    spread = days.reindex(floor_days(hours)).set_axis(hours)
+    spread = _drop_missing_codes(days).reindex(floor_days(hours)).set_axis(hours)
     return spread.assign(**{name: spread[name] / 24 for name in AMOUNTS if name in spread})
 
 
@@ -94,7 +102,7 @@ def _fill_hours(readings: pd.DataFrame, every: int) -> pd.DataFrame:
     hours = steps(readings.index[0], readings.index[-1] + (every // 2 + 1) * HOUR, False)
     nearest = readings.index.get_indexer(hours, method="nearest", tolerance=every * HOUR / 2)
     hours, nearest = hours[nearest >= 0], nearest[nearest >= 0]
-    filled = readings.iloc[nearest].set_axis(hours)
+    filled = _drop_missing_codes(readings).iloc[nearest].set_axis(hours)
     for name in readings.columns.intersection(AMOUNTS):
         filled[name] /= np.bincount(nearest)[nearest]
     for name in readings.columns.intersection(SMOOTH):

@@ -12,8 +12,7 @@ FEWEST_DAYS = 3  # A day may be calm, stormy or foggy beyond any ratio; more day
 WARMER_THAN_ANY_SPELL = 19  # °C, between the medians of a spell and of its season.
 NEAR = 10  # °C, between the same, once °F are converted.
 SAMPLE_ROWS = 200_000
-STEEPER_THAN_ANY_RISE = 14  # °C, from one reading to the next, and from the days before to the week after.
-RECENT = pd.Timedelta(weeks=10)
+STEEPER_THAN_ANY_RISE = 20  # °C, from one reading to the next, and from the days before to the week after.
 # How many times higher or lower a high reading may be than in the same season. Units differ by more.
 RATIOS = {"windspeed": 3.0, "humidity": 10, "visibility": 80, "solar": 30}
 
@@ -40,10 +39,9 @@ def check_same_units(history_weather: pd.DataFrame, other_weather: pd.DataFrame,
 
 
 def check_steady_unit(weather: pd.DataFrame, name: str) -> None:
-    """Refuse recent temperatures that leap to °F and stay there. In a cold month, only the leap shows it."""
+    """Refuse temperatures that leap to °F and stay there. In a cold month, only the leap shows it."""
     for column in weather.columns.intersection(list(TEMPERATURES)):
-        recent = weather[weather["datetime"] > weather["datetime"].max() - RECENT]
-        series = recent.groupby("datetime")[column].mean().dropna()
+        series = weather[["datetime", column]].tail(10 * SAMPLE_ROWS).groupby("datetime")[column].mean().dropna()
         rises = series.diff()[series.index.to_series().diff() <= 2 * DAY]
         for time, rise in rises[rises > STEEPER_THAN_ANY_RISE].items():
             before, after = series[time - 2 * DAY : time].iloc[:-1], series[time : time + WEEK]

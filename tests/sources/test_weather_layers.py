@@ -6,7 +6,7 @@ import pytest
 from bikecast.schemas.errors import InputError
 from bikecast.schemas.settings import InputSettings
 from bikecast.schemas.times import measure_span
-from bikecast.sources.weather.files import Readings
+from bikecast.sources.weather.files import Readings, read_weather
 from bikecast.sources.weather.layers import gather_weather
 from bikecast.sources.weather.openmeteo import Fetched
 
@@ -51,3 +51,9 @@ def test_the_historys_own_weather_stays_where_the_service_failed(gather, complet
 def test_an_export_whose_own_weather_turns_to_fahrenheit_is_refused_by_its_name(read):
     with pytest.raises(InputError, match=r"b\.csv.*°F"):
         read(PAST.assign(count=5), COMING.assign(temp=COMING["temp"] * 1.8 + 32, count=5))
+
+
+def test_a_code_for_missing_rain_is_not_spread_over_the_hours(write):
+    days = pd.DataFrame({"date": HOURS[::24], "precipitation": [2.4, 999.9] * 21})
+    rain = read_weather([write(days)], InputSettings(), daily=False).weather["precipitation"]
+    assert (rain.max(), rain.isna().mean()) == (pytest.approx(0.1), 0.5)

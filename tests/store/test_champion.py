@@ -50,7 +50,7 @@ def test_a_forecast_needs_a_champion_whose_tables_are_intact(workspace):
 def test_counts_are_compared_with_those_that_the_champion_learnt(workspace, days, new, later):
     champion, history = add_version(workspace), store_history(workspace, days)
     assert policy.has_new_counts(workspace, champion, history) == new
-    assert policy.has_seen_later_counts(champion, history) == later
+    assert policy.has_seen_later_counts(champion, history, history.end) == later
 
 
 def test_only_params_that_tuning_chose_are_challenged(workspace):

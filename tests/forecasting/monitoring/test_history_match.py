@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from bikecast.forecasting.monitoring.history_match import Mismatch, extend_counts, match_history, merge_counts
+from bikecast.schemas.findings import Continuation
 from bikecast.schemas.tables import Counts
 from cities import make_city
 from hypothesis import given
@@ -133,6 +134,14 @@ def test_the_last_weeks_alone_are_newer_counts_for_a_forecast_and_too_few_for_a_
     assert "it covers" in match_history(known, new).loss
     assert not match_history(known, new, may_continue=True).loss
     assert not match_history(known, days(ONE, 14, 140)).loss
+
+
+def test_mending_some_doubled_weeks_or_cutting_off_padded_zeros_is_no_loss():
+    late = ONE["datetime"] >= START + 126 * DAY
+    doubled, padded = (ONE.assign(count=ONE["count"].mask(late, factor * ONE["count"])) for factor in (2, 0))
+    assert match_history(doubled, ONE) == Continuation(START + 140 * DAY, START + 126 * DAY)
+    assert match_history(padded, days(ONE, 0, 130)).loss is None
+    pd.testing.assert_frame_equal(merge_counts(padded, days(ONE, 120, 130), None), days(ONE, 0, 130))
 
 
 ROWS = st.dictionaries(st.tuples(st.integers(0, 5), st.sampled_from("abc")), st.integers(0, 9), min_size=1)

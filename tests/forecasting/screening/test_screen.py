@@ -17,7 +17,7 @@ from bikecast.forecasting.requests import build_request
 from bikecast.forecasting.screening.screen import screen_counts
 from bikecast.schemas.errors import InputError
 from bikecast.schemas.findings import Continuation, Export, ScreenMemory
-from bikecast.schemas.settings import ModelSettings, PeriodSettings
+from bikecast.schemas.settings import ModelSettings, Period, PeriodSettings
 from bikecast.schemas.tables import Counts
 from bikecast.schemas.times import measure_span
 from cities import make_city
@@ -259,3 +259,38 @@ def test_force_releases_no_spike_and_validation_does_not_score_it():
     result = validate(ModelSettings(), {}, load("panel")[1], build_target(flagged), map_in_turn)
     assert screening.holds
     assert result.backtest["actual"].max() < 60_000
+
+
+def test_a_step_that_goes_on_through_several_exports_is_one_doubt_until_newer_counts_bear_it_out():
+    counts = rewrite(load("system")[0], scale(2.2))
+    flagged, screening = screen("system", counts, 70)
+    assert list_open(screening) == [("level", True)]
+    assert (flagged["flag"] == "suspect").equals(select(flagged))
+    assert not screen("system", counts, 77, screening.memory)[1].memory.doubts
+
+
+def test_daily_exports_are_held_together_and_released_together():
+    counts, features = rewrite(load("system")[0], scale(2.2)), load("system")[1]
+    memory, held = ScreenMemory(), []
+    for end in range(57, 67):
+        exports = [Export(f"{day}.csv", at(day), at(day + 1)) for day in range(end)]
+        known = Continuation(at(KNOWN), at(KNOWN))
+        flagged, screening = screen_counts(cut_before(counts, at(end)), features, exports, memory, known)
+        memory, held = screening.memory, [*held, (flagged["flag"] == "suspect").sum() // 24]
+    assert held == [1, 2, 3, 4, 5, 0, 0, 0, 0, 0]
+
+
+def test_a_doubling_within_an_export_is_a_finding_that_holds_nothing():
+    assert list_open(screen("system", rewrite(load("system")[0], scale(2.2), 60))[1]) == [("level", False)]
+
+
+def test_columns_that_have_slipped_are_held():
+    assert_held("panel", rewrite(load("panel")[0], lambda counts: np.roll(counts, 1, axis=1)), "shares")
+
+
+def test_excluding_what_is_held_ends_its_finding_at_once():
+    counts = cut_before(rewrite(load("system")[0], scale(2.2)), at(63))
+    memory, unchanged = screen("system", counts)[1].memory, Continuation(at(63), at(63))
+    named = [Period(start=at(KNOWN), end=at(63))]
+    assert screen_counts(counts, load("system")[1], (), memory, unchanged)[1].memory.doubts
+    assert not screen_counts(counts, load("system")[1], (), memory, unchanged, named=named)[1].memory.doubts
