@@ -12,7 +12,7 @@ FEWEST_DAYS = 3  # A day may be calm, stormy or foggy beyond any ratio; more day
 WARMER_THAN_ANY_SPELL = 19  # °C, between the medians of a spell and of its season.
 NEAR = 10  # °C, between the same, once °F are converted.
 SAMPLE_ROWS = 200_000
-STEEPER_THAN_ANY_RISE = 20  # °C, from one reading to the next, and from the days before to the week after.
+STEEPER_THAN_ANY_RISE = 17  # °C, from one reading to the next, and from the days before to the week after.
 # How many times higher or lower a high reading may be than in the same season. Units differ by more.
 RATIOS = {"windspeed": 3.0, "humidity": 10, "visibility": 80, "solar": 30}
 
