@@ -11,6 +11,7 @@ import numpy as np
 from .batch import Batch, Block, Expectation, Suspicion, sum_days
 
 HELD_STEP = 0.5  # A factor of 1.65: a doubling, less three times a steady city's error in a week.
+STEADY_STEP, MOST_STEP = 0.47, 0.62  # A less steady city needs the first plus its daily error, up to the second.
 NOTED_STEP = 0.26  # A factor of 1.3.
 LATER_STEP = 0.6  # Of a step within an export.
 EDGE_DAYS = 7  # That show the step. The weeks after them must keep half of it.
@@ -39,8 +40,10 @@ def check_level(batch: Batch) -> Iterator[Suspicion]:
     lasts = way * np.median(after[: 4 * EDGE_DAYS]) > abs(step) / 2
     enough = len(after) >= FEWEST_DAYS or size > max(SHORT_SDS * sd, HELD_STEP)
     doubled = way > 0 and size > NOTED_STEP and _are_all_even(batch.new) and not _are_all_even(batch.take_past(7))
-    held = doubled or (size >= HELD_STEP and size > sd * NOTED_SDS / 2 and sudden and lasts and enough)
-    if held or (size >= max(NOTED_STEP, NOTED_SDS * sd) and sudden and lasts and enough):
+    shown = sudden and lasts and enough
+    to_hold = max(HELD_STEP, min(STEADY_STEP + sd, MOST_STEP), sd * NOTED_SDS / 2)
+    held = doubled or (shown and size >= to_hold)
+    if held or (shown and size >= max(NOTED_STEP, NOTED_SDS * sd)):
         yield _describe(batch, batch.start, step, bool(held))
     elif not batch.lenient:
         yield from _find_later_step(batch, totals, sd)
