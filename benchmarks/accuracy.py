@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,21 +23,57 @@ from bikecast.forecasting.evaluation.replay import replay
 from bikecast.forecasting.evaluation.tuning import tune
 from bikecast.forecasting.features.table import build_features, list_readings
 from bikecast.forecasting.features.target import build_target, to_log
+from bikecast.forecasting.models.auto.scenarios import WARMTH
 from bikecast.forecasting.models.base import DemandModel
 from bikecast.forecasting.models.baseline import LastWeek
 from bikecast.forecasting.models.recipes import build_estimator
-from bikecast.schemas.columns import PARTS, CountFlag
+from bikecast.schemas.columns import PARTS, WEATHER, WEATHER_LEAD, CountFlag
 from bikecast.schemas.settings import CalendarSettings, ModelSettings
-from bikecast.schemas.times import WEEK, measure_span
+from bikecast.schemas.times import DAY, WEEK, measure_span
 from threadpoolctl import threadpool_limits
 
-TABLES = ("washington", "seoul", "jersey_city", "baden_wuerttemberg")
+TABLES = ("washington", "seoul", "oslo", "pittsburgh", "bay_area", "manhattan", "jersey_city", "baden_wuerttemberg")
 # The number of origins, and the days between them. Neither step is a multiple of 7, so origins vary in their weekday.
 SYSTEM_ORIGINS, PANEL_ORIGINS = (24, 8), (6, 15)
 HORIZON_HOURS = 168
 METRICS = ["mae", "rmsle", "rmse", "bias", "pinball", "below_p10", "above_p90"]
 INTERVAL_METRICS = METRICS[-3:]
 PEERS_SCRIPT = Path(__file__).with_name("peers.py")
+# The simulated weather forecast's errors by lead in days, of the size that weather_forecasts.py finds in real ones.
+TEMP_ERRORS = {1: 1.5, 3: 2.0, 7: 3.7}  # Standard deviations in °C.
+SKY_CHANCES = {1: 0.62, 3: 0.62, 7: 0.16}  # That a day's sky is foreseen. Otherwise it gets an earlier day's.
+EARLIER_DAYS, MAX_HOURS_OFF = 21, 4
+
+ComingWeather = Callable[[pd.DataFrame, pd.Timestamp], pd.DataFrame]  # The Features as they were known at an origin.
+
+
+def list_weather(features: pd.DataFrame) -> list[str]:
+    return [name for name in WEATHER if name in features]
+
+
+def hide_weather(features: pd.DataFrame, origin: pd.Timestamp) -> pd.DataFrame:
+    return features.assign(
+        **{name: features[name].where(features["datetime"] < origin) for name in list_weather(features)}
+    )
+
+
+def simulate_forecast(features: pd.DataFrame, origin: pd.Timestamp) -> pd.DataFrame:
+    """The observed weather of the week after `origin`, with a forecast's errors. All sites share them."""
+    random, leads = np.random.default_rng(origin.toordinal()), np.arange(7) + 0.5
+    temp_errors = random.normal(0, np.interp(leads, list(TEMP_ERRORS), list(TEMP_ERRORS.values())))
+    missed = random.random(7) > np.interp(leads, list(SKY_CHANCES), list(SKY_CHANCES.values()))
+    hours_back = 24 * missed * random.integers(1, EARLIER_DAYS + 1, 7)
+    hours_back += random.integers(-MAX_HOURS_OFF, MAX_HOURS_OFF + 1, 7)
+
+    lead = (features["datetime"] - origin) / DAY
+    lead = lead.where(lead.between(0, 7, inclusive="left"))
+    rows, days = np.flatnonzero(lead.notna()), lead.dropna().to_numpy(int)
+    sites = len(rows) // HORIZON_HOURS
+    sources = np.clip(rows - sites * hours_back[days], rows % sites, len(features) - sites + rows % sites)
+    columns = {name: features[name].to_numpy(copy=True) for name in list_weather(features)}
+    for name, values in columns.items():
+        values[rows] = values[rows] + temp_errors[days] if name in WARMTH else values[sources]
+    return features.assign(**columns, **{WEATHER_LEAD: lead})
 
 
 @dataclass(frozen=True)
@@ -68,9 +104,14 @@ class Trial:
     def tune(self, end: pd.Timestamp) -> DemandModel:
         return build_estimator("auto", tune(ModelSettings(), self.features, cut_before(self.target, end)).params)
 
-    def backtest(self) -> pd.DataFrame:
-        """As `bikecast backtest` does it, with default settings."""
-        return replay(self.tune(self.splits[0].cutoff), self.features, self.target, self.splits)
+    def backtest(self, weather: ComingWeather | None = None) -> pd.DataFrame:
+        """As `bikecast backtest` does it, with default settings. Without `weather`, the observed one is known."""
+        model = self.tune(self.splits[0].cutoff)
+        if weather is None:
+            return replay(model, self.features, self.target, self.splits)
+        return pd.concat(
+            replay(model, weather(self.features, each.origin), self.target, [each]) for each in self.splits
+        )
 
     def drop_weather(self) -> "Trial":
         return Trial(self.features.drop(columns=list_readings(self.features)), self.target)
@@ -101,6 +142,8 @@ def compare(path: Path, python: str) -> Iterator[dict[str, float | str]]:
     trial = Trial.prepare(pd.read_parquet(path))
     own = {
         "bikecast": trial.backtest,
+        "bikecast, weather as forecast": lambda: trial.backtest(simulate_forecast),
+        "bikecast, none for the week": lambda: trial.backtest(hide_weather),
         "bikecast, no weather": trial.drop_weather().backtest,
         "same hour last week": lambda: replay(LastWeek(), trial.features, trial.target, trial.splits).drop(
             columns=["p10", "p90"]

@@ -51,6 +51,7 @@ class ForecastFlag(StrEnum):
 
     TYPICAL_WEATHER = "typical_weather"
     SHORT_HISTORY = "short_history"
+    UNSEEN_SEASON = "unseen_season"
     NEW_STATION = "new_station"
     CLOSED = "closed"
     DEAD_FEED = "dead_feed"

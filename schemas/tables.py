@@ -122,6 +122,8 @@ class Features(Timed, Open):
     workingday: Series[int] = pa.Field(isin=[0, 1])
     day_kind: Series[int] = pa.Field(ge=0)  # A `DayKind`, such as a bridge day.
     school_holiday: Series[float] = pa.Field(isin=[0, 1], nullable=True)
+    # The days from a weather forecast's issue to the step. NaN or absent where the weather was observed.
+    weather_lead: Series[float] | None = pa.Field(ge=0, nullable=True)
 
 
 class Stations(Schema):

@@ -10,21 +10,28 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from ...schemas.columns import ForecastFlag
+from .totals import USUAL, tabulate_drivers
 
 Flags = Mapping[ForecastFlag, np.ndarray]  # Whether each row has the flag.
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """A forecast at three grains. Each coarser `count` is the sum of the finer ones; the intervals are its own."""
+    """A forecast at several grains. Each coarser `count` is the sum of the finer ones; the intervals are its own.
+
+    A total has the `datetime` at which its period starts, and sums only the requested rows, which may be a part of it.
+    """
 
     rows: pd.DataFrame  # Prediction, one row for each row of the request, in its order.
     system: pd.DataFrame  # Forecast, one row for each step, over all stations.
     daily: pd.DataFrame  # Forecast, one row for each local day, over all stations.
+    weekly: pd.DataFrame  # The same for each week from Monday.
+    monthly: pd.DataFrame
+    station_daily: pd.DataFrame  # Forecast, one row for each day and station. For one system, it is `daily`.
 
     @property
     def totals(self) -> dict[str, pd.DataFrame]:
-        return {"system": self.system, "daily": self.daily}
+        return {name: table for name, table in vars(self).items() if name != "rows"}
 
 
 class DemandModel(BaseEstimator, ABC):
@@ -48,6 +55,14 @@ class DemandModel(BaseEstimator, ABC):
     @abstractmethod
     def importance(self) -> pd.DataFrame:
         """An Importance table."""
+
+    def explain(self, features: pd.DataFrame, request: pd.DataFrame) -> pd.DataFrame:
+        """The drivers: `datetime`, `driver`, `factor`. A step's factors multiply to the system's `count` in `outlook`.
+
+        A model that cannot take its forecast apart has only `usual`, which is then the whole count.
+        """
+        system = self.outlook(features, request).system
+        return tabulate_drivers(pd.DatetimeIndex(system["datetime"]), {USUAL: system["count"].to_numpy()})
 
     def refresh(self, features: pd.DataFrame, target: pd.DataFrame) -> Self:
         """Take the recent level from the whole history, newer counts included. A model with no level stays as it is."""

@@ -16,7 +16,9 @@ from ...schemas.settings import Event
 from ...schemas.times import DAY
 from ..cleaning.periods import match_rows
 from .base import DemandModel, Outlook, add_flag
+from .totals import tabulate_drivers
 
+DRIVER = "events"
 PAST = 790 * DAY  # The model has no level for earlier days.
 PRIOR_RIDES = 30  # Expected rides by which an effect is drawn to the coarser one, lest a few rides set it.
 # The standard deviation of the log effect from one time to the next: at the least, and as a share of that effect.
@@ -48,6 +50,14 @@ class WithEvents(DemandModel):
         effects = self._lay_out_effects(features, outlook.rows)
         totals = {name: _scale(table, _sum_effects(effects, table)) for name, table in outlook.totals.items()}
         return replace(outlook, rows=_scale(outlook.rows, effects), **totals)
+
+    def explain(self, features: pd.DataFrame, request: pd.DataFrame) -> pd.DataFrame:
+        effects = self._lay_out_effects(features, self.model.predict(features, request))
+        rides = effects.groupby("datetime")[["without", "with"]].sum()
+        factor = (rides["with"] / rides["without"]).fillna(1).to_numpy()
+        own = tabulate_drivers(pd.DatetimeIndex(rides.index), {DRIVER: factor})
+        drivers = pd.concat([self.model.explain(features, request), own])
+        return drivers.sort_values("datetime", kind="stable", ignore_index=True)
 
     def importance(self) -> pd.DataFrame:
         return self.model.importance()

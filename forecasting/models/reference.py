@@ -5,9 +5,9 @@ import pandas as pd
 
 from ...schemas.columns import ForecastFlag
 from ...schemas.errors import InputError
-from ...schemas.times import localize, wall_clock
 from ..grid import mark_usable
 from .base import DemandModel, Flags, Outlook, join_flags
+from .totals import Groups, group_by_period, group_by_station_day, group_by_time
 
 VALUES = ["count", "p10", "p50", "p90"]
 Bounds = tuple[np.ndarray, np.ndarray]  # Lower and upper.
@@ -17,11 +17,14 @@ class ReferenceModel(DemandModel):
     """A model with one point forecast for each row, which it reports as `count`, `p50` and `geometric`."""
 
     def outlook(self, features: pd.DataFrame, request: pd.DataFrame) -> Outlook:
-        """Predict, and total by step and day. Bounds are summed, as if the rows' errors were perfectly correlated."""
+        """Predict, and total. Bounds are summed, as if the rows' errors were perfectly correlated."""
         rows = self.predict(features, request)
-        times = rows["datetime"]
-        days = localize(pd.DatetimeIndex(wall_clock(times).dt.normalize()), times.dt.tz)
-        return Outlook(rows, _add_up(rows, times), _add_up(rows, pd.Series(days, name="datetime")))
+        marks = pd.DataFrame({flag: rows["flag"].str.contains(flag.value, regex=False) for flag in ForecastFlag})
+        steps = group_by_time(rows["datetime"])
+        periods = [group_by_period(steps.times, period) for period in ("D", "W", "M")]
+        groups = [steps, *(Groups(each.codes[steps.codes], each.keys) for each in periods)]
+        groups.append(group_by_station_day(rows, steps, periods[0]) if "station" in rows else groups[1])
+        return Outlook(rows, *(_add_up(rows, marks, each) for each in groups))
 
 
 def find_usable_rows(target: pd.DataFrame) -> np.ndarray:
@@ -41,10 +44,11 @@ def build_prediction(request: pd.DataFrame, value: np.ndarray, bounds: Bounds, f
     return rows.assign(flag=join_flags({**flags, ForecastFlag.CLOSED: closed}), geometric=value).astype({"flag": str})
 
 
-def _add_up(rows: pd.DataFrame, times: pd.Series) -> pd.DataFrame:
-    """Sum the rows by time. A total gets the weather flag if any row has it, and other flags only if all rows do."""
-    marks = pd.DataFrame({flag: rows["flag"].str.contains(flag.value, regex=False) for flag in ForecastFlag})
-    share = marks.groupby(times).mean()
+def _add_up(rows: pd.DataFrame, marks: pd.DataFrame, groups: Groups) -> pd.DataFrame:
+    """Sum the rows. A total gets the weather flag if any row has it, and other flags only if all rows do."""
+    share = marks.groupby(groups.codes).mean()
     flags = {flag: (share[flag] == 1).to_numpy() for flag in ForecastFlag}
     flags[ForecastFlag.TYPICAL_WEATHER] = (share[ForecastFlag.TYPICAL_WEATHER] > 0).to_numpy()
-    return rows[VALUES].groupby(times).sum().reset_index().assign(flag=join_flags(flags)).astype({"flag": str})
+    return (
+        groups.keys.join(rows[VALUES].groupby(groups.codes).sum()).assign(flag=join_flags(flags)).astype({"flag": str})
+    )

@@ -7,7 +7,7 @@ from .bases import cross, hat_basis, one_hot, periodic_kernel
 from .conditions import Conditions
 from .terms import Hours, Term, make_term
 
-WEEKS_A_YEAR = 52
+WEEKS_A_YEAR, HALF_MONTHS = 52, 24
 ANNUAL_SCALE_WEEKS = 2.0  # School holidays and festivals move by a week or two between years.
 SOLSTICE_YEARS = -10 / 365  # 21 December.
 FRIDAY, SATURDAY, SUNDAY, MONDAY = 4, 5, 6, 0
@@ -49,11 +49,20 @@ def _build_holidays(conditions: Conditions) -> list[Term]:
 def _build_season(conditions: Conditions) -> list[Term]:
     driver, angle = "season", 2 * np.pi * (conditions.season - SOLSTICE_YEARS)
     waves = np.array([np.sin(angle), np.cos(2 * angle), np.sin(2 * angle)])
-    weeks = hat_basis(conditions.season * WEEKS_A_YEAR, np.arange(WEEKS_A_YEAR + 1))
-    weeks[0] += weeks[-1]
+    weeks, half_months = (_divide_year(conditions.season, count) for count in (WEEKS_A_YEAR, HALF_MONTHS))
     return [
         make_term("daylight", driver, conditions.day_types * np.cos(angle), hours=Hours.EACH),
         make_term("season_hours", driver, cross(waves, conditions.day_types), hours=Hours.SMOOTH),
-        make_term("annual", driver, weeks[:-1], periodic_kernel(WEEKS_A_YEAR, ANNUAL_SCALE_WEEKS)),
+        make_term("annual", driver, weeks, periodic_kernel(WEEKS_A_YEAR, ANNUAL_SCALE_WEEKS)),
+        make_term(
+            "annual_hours", driver, half_months * conditions.day_types[0], periodic_kernel(HALF_MONTHS, 1), Hours.SMOOTH
+        ),
         make_term("annual_wave", driver, conditions.seasons),
     ]
+
+
+def _divide_year(season: np.ndarray, knots: int) -> np.ndarray:
+    """A piecewise-linear basis whose end joins its start."""
+    inputs = hat_basis(season * knots, np.arange(knots + 1))
+    inputs[0] += inputs[-1]
+    return inputs[:-1]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ....schemas.columns import AREA, WEATHER
+from ....schemas.columns import AREA, WEATHER, WEATHER_LEAD
 from ...features.day_kinds import DayKind
 from ...features.table import area_rows
 from ...grid import Grid, find_cells, find_stations
@@ -30,6 +30,7 @@ class Conditions:
     off: np.ndarray  # From 0 on an ordinary working day to 1 on a day off.
     usual_change: np.ndarray  # The change in log demand that this kind of day brings in other cities.
     readings: dict[str, np.ndarray]
+    weather_lead: np.ndarray  # Days by slots: how many days ahead the readings were forecast. NaN if observed.
 
     @property
     def day_types(self) -> np.ndarray:
@@ -68,6 +69,7 @@ def read_conditions(features: pd.DataFrame, grid: Grid, readings: list[str]) -> 
         off=usual[kind, day_off, 0],
         usual_change=usual[kind, day_off, 1],
         readings={name: _interpolate_gaps(lay_out(name)) if name in WEATHER else lay_out(name) for name in readings},
+        weather_lead=lay_out(WEATHER_LEAD),
     )
 
 

@@ -10,16 +10,18 @@ from pydantic import Field
 from ....schemas.columns import ForecastFlag
 from ....schemas.errors import InputError
 from ....schemas.tables import Prediction, empty
-from ....schemas.times import is_daily, localize
+from ....schemas.times import is_daily
 from ...cleaning.outages import assess_stations, find_outages
 from ...evaluation.metrics import rank_importance
 from ...features.table import area_rows
 from ...grid import HOURS_A_DAY, Grid, Panel, build_panel, find_cells, find_stations, mark_any
 from ..base import DemandModel, Outlook
+from ..totals import USUAL, group_by_period, group_by_station_day, group_by_time, tabulate_drivers
 from .demand import Demand, tabulate
+from .drivers import CLOSURES
 from .spikes import find_spikes
 from .stations import StationModel
-from .system import LOOKBACK_DAYS, SystemModel
+from .system import LOOKBACK_DAYS, SystemForecast, SystemModel
 from .total import estimate_total
 
 SEARCH_SPACE = {"agility": [1.0, 2.0, 0.5], "weather_trust": [1.0, 2.0, 0.5], "tolerance": [1.5, 1.0, 3.0]}
@@ -63,17 +65,39 @@ class AutoModel(DemandModel):
         if request.empty:
             rows = self.predict(features, request)
             totals = rows.drop(columns=["station", "geometric"], errors="ignore")
-            return Outlook(rows, totals, totals)
-        demand, system_mean = self._predict_demand(features, request)
-        steps, times = pd.factorize(request["datetime"], sort=True)
-        times = pd.DatetimeIndex(times)
-        days, dates = pd.factorize(localize(times.tz_localize(None).normalize(), times.tz), sort=True)
-        by_step = demand.sum_stations(steps, system_mean)
-        system, daily = (
-            tabulate(pd.DataFrame({"datetime": keys}), sums).drop(columns="geometric")
-            for keys, sums in ((times, by_step), (dates, by_step.sum_days(days)))
+            return Outlook(rows, totals, totals, totals, totals, rows.drop(columns="geometric"))
+        demand, system, cells = self._predict_demand(features, request)
+        steps = group_by_time(request["datetime"])
+        days = group_by_period(steps.times, "D")
+        weeks, months = (group_by_period(days.times, period) for period in ("W", "M"))
+        day_numbers = find_cells(days.keys["datetime"], 1)
+        by_step = demand.sum_stations(steps.codes, system.mean.ravel()[cells])
+        by_day = by_step.sum_days(days.codes)
+        totals = {
+            "system": (steps, by_step),
+            "daily": (days, by_day),
+            "weekly": (weeks, by_day.sum_periods(weeks.codes, day_numbers)),
+            "monthly": (months, by_day.sum_periods(months.codes, day_numbers)),
+            "station_daily": (days, by_day),
+        }
+        if "station" in request:
+            station_days = group_by_station_day(request, steps, days)
+            totals["station_daily"] = station_days, demand.sum_station_days(station_days.codes)
+        return Outlook(
+            rows=tabulate(request.filter(["datetime", "station"]), demand),
+            **{name: tabulate(groups.keys, sums).drop(columns="geometric") for name, (groups, sums) in totals.items()},
         )
-        return Outlook(tabulate(request.filter(["datetime", "station"]), demand), system, daily)
+
+    def explain(self, features: pd.DataFrame, request: pd.DataFrame) -> pd.DataFrame:
+        if request.empty:
+            return super().explain(features, request)
+        demand, system, _ = self._predict_demand(features, request)
+        steps = group_by_time(request["datetime"])
+        cells = find_cells(steps.keys["datetime"], self.slots_) - system.conditions.grid.first_cell
+        factors = {name: values.ravel()[cells] for name, values in self.system_.explain(system).items()}
+        if_open, count = (np.bincount(steps.codes, each) for each in (demand.mean, demand.rides))
+        usual = if_open / np.prod(list(factors.values()), axis=0)
+        return tabulate_drivers(steps.times, {USUAL: usual, **factors, CLOSURES: count / if_open})
 
     def importance(self) -> pd.DataFrame:
         """Feature importance: the standard deviation of each driver's effect on the log total, as a share."""
@@ -90,31 +114,37 @@ class AutoModel(DemandModel):
         self.shares_ = None
         if panel.stations != [""]:
             if panel.grid.days > STATION_DAYS:
-                system = self.system_.predict(features, panel.grid.widen(STATION_DAYS - panel.grid.days, 0))
+                grid = panel.grid.widen(STATION_DAYS - panel.grid.days, 0)
+                system = self.system_.predict(features, grid, grid.first_day + grid.days)
             shares = StationModel(panel.stations, self.system_.ranges)
             self.shares_ = shares.fit(features, system, total[-STATION_DAYS:], counts[-STATION_DAYS:])
         return self
 
-    def _predict_demand(self, features: pd.DataFrame, request: pd.DataFrame) -> tuple[Demand, np.ndarray]:
-        """The distribution of each row of a Request, and the whole system's mean in that row's step."""
+    def _predict_demand(
+        self, features: pd.DataFrame, request: pd.DataFrame
+    ) -> tuple[Demand, SystemForecast, np.ndarray]:
+        """The distribution of each row of a Request, the whole system's forecast, and each row's step in that."""
         cells = find_cells(request["datetime"], self.slots_)
         grid = Grid.around(cells, self.slots_).widen(LOOKBACK_DAYS, 1)
-        system, steps = self.system_.predict(features, grid), cells - grid.first_cell
-        system_mean, dispersion, day_dispersion, typical = (
-            each.ravel()[steps] for each in (system.mean, system.dispersion, system.day_dispersion, system.typical)
+        system, steps = self.system_.predict(features, grid, grid.first_day + LOOKBACK_DAYS), cells - grid.first_cell
+        mean, dispersion, day, level = (
+            each.ravel()[steps]
+            for each in (system.mean, system.dispersion, system.day_dispersion, system.level_dispersion)
         )
-        mean, own, alive = system_mean, np.zeros(len(steps)), ~request["closed"].to_numpy(bool)
+        noise = share = np.zeros(len(steps))
+        alive = ~request["closed"].to_numpy(bool)
         health, days_seen = self.health_, self.system_.spread.days
         reopened = request["reopened"].to_numpy(bool) if "reopened" in request else np.zeros(len(steps), bool)
         alive &= ~(health.shut & (cells // self.slots_ > days_seen[-1]) & ~reopened)
         flags = {
-            ForecastFlag.TYPICAL_WEATHER: typical,
+            ForecastFlag.TYPICAL_WEATHER: system.typical.ravel()[steps],
             ForecastFlag.SHORT_HISTORY: np.full(len(steps), len(days_seen) < SHORT_HISTORY_DAYS),
+            ForecastFlag.UNSEEN_SEASON: system.unseen.ravel()[steps],
             ForecastFlag.DEAD_FEED: np.full(len(steps), health.dead_feed),
         }
         if self.shares_ and "station" in request:
             places = find_stations(request["station"], self.stations_)  # An unknown station gets -1, the extra entry.
-            mean, own = self.shares_.predict(features, system, steps, places)
+            mean, noise, share = self.shares_.predict(features, system, steps, places)
             # A station's final state (closed or dead) applies only from its last count on, not to earlier gaps.
             ended = cells // self.slots_ >= self.shares_.last_seen[places]
             ended &= ~reopened
@@ -122,7 +152,9 @@ class AutoModel(DemandModel):
             alive = alive * ~(np.r_[health.closed, False][places] & ended) * (1 - STAYS_DEAD) ** dead_days
             flags[ForecastFlag.DEAD_FEED] |= dead_days > 0
             flags[ForecastFlag.NEW_STATION] = np.r_[health.new, True][places] | reopened
-        return Demand(mean, alive.astype(float), day_dispersion, dispersion - day_dispersion, own, flags), system_mean
+        skew = system.skew.reshape(len(system.skew), -1).astype(np.float32)[:, steps]
+        demand = Demand(mean, alive.astype(float), day, dispersion - day, noise + share, level, share, skew, flags)
+        return demand, system, steps
 
 
 def _require_history(counts: np.ndarray) -> None:

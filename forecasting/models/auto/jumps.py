@@ -45,9 +45,16 @@ def doubt_last_day(total: np.ndarray) -> np.ndarray:
     return weights
 
 
+def measure_levels(fit: RobustFit, terms: list[Term]) -> np.ndarray:
+    """Each day's log demand, less all that a fit explains by other terms than the level. NaN without counts."""
+    level = sum_terms([term for term in terms if term.driver == LEVEL], fit.ridge.get_coefficients())
+    weight = fit.weights.sum(axis=1)
+    return ((level + fit.log - fit.centre) * fit.weights).sum(axis=1) / np.where(weight > 0, weight, np.nan)
+
+
 @dataclass(frozen=True)
 class DailyLevels:
-    """Each day's log demand, less all that a fit explains by other terms than the level."""
+    """The levels of the days that have counts, but for those of holidays."""
 
     grid: Grid
     days: np.ndarray  # Whether each day of the grid has a value.
@@ -55,11 +62,10 @@ class DailyLevels:
 
     @classmethod
     def measure(cls, conditions: Conditions, fit: RobustFit, terms: list[Term]) -> "DailyLevels":
-        level = sum_terms([term for term in terms if term.driver == LEVEL], fit.ridge.get_coefficients())
+        levels = measure_levels(fit, terms)
         # A holiday is expected to stand out, and has terms of its own.
-        days = fit.weights.any(axis=1) & (conditions.usual_change > HOLIDAY_SLUMP)
-        values = np.average((level + fit.log - fit.centre)[days], axis=1, weights=fit.weights[days])
-        return cls(conditions.grid, days, values)
+        days = np.isfinite(levels) & (conditions.usual_change > HOLIDAY_SLUMP)
+        return cls(conditions.grid, days, levels[days])
 
     def find_jumps(self) -> tuple[int, ...]:
         return tuple(self.grid.day_numbers[self.days][find_jumps(self.values)].tolist())

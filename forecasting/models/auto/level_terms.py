@@ -2,6 +2,7 @@
 
 Knots are placed by age: the days before the last day with counts. Those of negative age lie in the future, where the
 prior alone says how much of the latest change lasts. Beyond the last knot the level stays as it is.
+`coming_level.py` then shifts the future level.
 """
 
 from dataclasses import dataclass

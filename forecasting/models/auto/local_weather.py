@@ -8,6 +8,7 @@ import pandas as pd
 
 from ....schemas.columns import WEATHER
 from .conditions import Conditions, read_site_weather
+from .scenarios import trust_reading
 from .weather_terms import ReadingRange, find_rain_reading, measure_rain
 
 TEMP_UNIT = 10  # °C. A difference this large matters about as much as one unit of rain.
@@ -31,6 +32,8 @@ def measure_departures(
         else:
             values /= TEMP_UNIT if name == "temp" else seen.high - seen.low
         difference = np.nan_to_num(values[:, :, :-1] - values[:, :, -1:], copy=False)
+        if name in WEATHER:
+            difference *= trust_reading(name, conditions.weather_lead)[:, :, None]
         departures[name] = difference.clip(-MAX_DEPARTURE, MAX_DEPARTURE)
     return departures
 

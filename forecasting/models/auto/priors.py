@@ -18,6 +18,7 @@ CALENDAR_SDS = {
     "daylight": 0.08,  # The profile's swing between the solstices.
     "season_hours": 0.05,  # The profile's changes in spring and autumn.
     "annual": 0.01,  # Effects that recur in the same weeks of each year.
+    "annual_hours": 0.04,  # The same for the hours of working days: commuters take their holidays together.
     "annual_wave": 0.04,  # The sinusoidal part of the annual pattern.
     "base": 3.0,  # The mean level, which is left to the data.
     "jump": 1.0,  # A level shift, also left to the data.
@@ -25,13 +26,14 @@ CALENDAR_SDS = {
 }
 # These are multiplied by the estimator's `agility`.
 LEVEL_SDS = {
-    "level": 0.1,  # A random walk from week to week.
+    "level": 0.25,  # A random walk from week to week.
     "momentum": 0.08,  # Keeps its slope for months, as in a growing system.
     "recent": 0.03,  # Deviations that fade within days.
     "odd_day": 0.01,  # Independent noise on each recent day, which says nothing of the next.
-    "drift": 0.18,  # The profile's change over months.
+    "drift": 0.13,  # The profile's change over months.
     "recent_profile": 0.03,  # The profile's change over the last weeks.
 }
+LEVEL_SD_WITHOUT_WEATHER = 0.1  # Most of a week's swing is then its weather, which a looser level would chase.
 # These are multiplied by the estimator's `weather_trust`.
 WEATHER_SDS = {
     "temp": 0.33,  # A curve of the hour's temperature.
@@ -66,6 +68,12 @@ OWN_INPUT_SDS = {"own_input": 0.5, "own_input_hours": 0.2}
 USUAL_TEMP_EFFECT = {-15: -1.2, 0: -0.55, 10: -0.2, 20: 0.05, 27: 0.1, 40: -0.2}
 # The prior mean effect of each unit of wetness, which is 1 for a millimetre an hour.
 USUAL_RAIN_EFFECT = {"rain_now": -0.15, "rain_before": -0.1, "rain_lately": -0.2, "rain_soon": -0.1, "rain_day": -0.15}
+
+# The correlation between a weather forecast and the weather, less the season's, by the lead in days. Those at
+# 1, 3 and 7 days are from benchmarks/weather_forecasts.py, and the ends are extrapolated.
+WARMTH_TRUST = {0: 0.95, 1: 0.93, 3: 0.89, 7: 0.58, 15: 0.0}
+SKY_TRUST = {0: 0.8, 1: 0.62, 3: 0.62, 7: 0.16, 10: 0.0}
+RAIN_TIMING_HOURS = {0: 1.5, 7: 4.0}  # The standard deviation of the hour at which foreseen rain falls. A round guess.
 
 # For each kind of day: how far its profile is that of a day off, from 0 to 1, and the usual change in log demand
 # beyond that. First where the calendar makes it a working day, then where it makes it a day off. Rounded from counters

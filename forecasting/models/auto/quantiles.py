@@ -30,6 +30,11 @@ def summarise_counts(
     return {"count": alive * mean, **dict(zip(LEVELS, quantiles, strict=True)), "geometric": from_log(alive * mean_log)}
 
 
+def find_gamma_quantiles(variance: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Of a gamma variable with a mean of one. Its cube root is nearly normal (Wilson and Hilferty)."""
+    return np.maximum(1 - variance / 9 + special.ndtri(np.maximum(levels, 1e-9)) * np.sqrt(variance) / 3, 0) ** 3
+
+
 def _sum_probabilities(mean: np.ndarray, dispersion: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Quantiles and mean log1p, by summing the probabilities of 0, 1, 2, ... rides up to LAST_PROBABILITY."""
     quantiles, mean_log = np.zeros(levels.shape), np.zeros(len(mean))
@@ -53,9 +58,8 @@ def _sum_probabilities(mean: np.ndarray, dispersion: np.ndarray, levels: np.ndar
 def _approximate_by_gamma(
     mean: np.ndarray, dispersion: np.ndarray, levels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Quantiles and mean log1p of a gamma approximation, whose cube root is nearly normal (Wilson and Hilferty)."""
+    """Quantiles and mean log1p of a gamma approximation."""
     relative = dispersion + 1 / mean
-    normal = special.ndtri(np.maximum(levels, 1e-9))
-    quantiles = mean * np.maximum(1 - relative / 9 + normal * np.sqrt(relative) / 3, 0) ** 3
+    quantiles = mean * find_gamma_quantiles(relative, levels)
     shape = (1 + mean) ** 2 / (relative * mean**2)
     return quantiles, to_log(mean) + special.digamma(shape) - np.log(shape)

@@ -26,6 +26,8 @@ LEVEL_VARIANCE = 0.002  # The log level's variance even on a day with counts. Th
 PRIOR_WALK_VARIANCE = 0.0008  # The prior for the variance that each day adds to the log level's random walk.
 WALK_LAG_DAYS = 28  # Over shorter spans the fitted level is smoother than the true one.
 WALK_PRIOR_DAYS = 365  # One year of history weighs as much as the prior.
+SURPRISE_DAYS = 14  # For so long the last weeks say more of the level and its error than the whole history does.
+GROWTH_SD = 0.0025  # Of the log level's slope for each day after those: a young system may double within a year.
 SHARED_IN_DAY = 0.4  # The part of an hour's dispersion that the whole day has in common.
 MAX_DISPERSION = 2.0  # Beyond it the median of a gamma variable collapses to zero.
 SMALLEST_MEDIAN = 0.002  # Rides. Even an hour that never saw a ride may see one.
@@ -48,10 +50,13 @@ class DispersionModel:
     coefficients: np.ndarray  # Of the regression for the log of the expected absolute residual.
     days: np.ndarray  # The days with counts, as days since 1970.
     walk_variance: float  # The variance that each day without counts adds to the log level.
+    recent_walk_variance: float  # The same for the first SURPRISE_DAYS after the last count, from recent errors.
     small_count_gap: float = 0.0
 
     @classmethod
-    def learn(cls, fitted: LogPrediction, total: np.ndarray, level: np.ndarray) -> "DispersionModel":
+    def learn(
+        cls, fitted: LogPrediction, total: np.ndarray, level: np.ndarray, recent_walk_variance: float
+    ) -> "DispersionModel":
         """`total` is NaN where unknown, and `level` is the fitted log level of each day."""
         known = np.isfinite(total)
         has_counts = known.any(axis=1)
@@ -60,7 +65,9 @@ class DispersionModel:
         weights = 1 - (1 - WEIGHT_WITHOUT_WEATHER) * fitted.unknown[known]
         coefficients = _regress_residuals(_build_inputs(fitted, busy)[:, known], residuals, weights.astype(np.float32))
         walk_variance = _measure_walk_variance(np.where(has_counts, level, np.nan))
-        spread = cls(busy, coefficients, fitted.conditions.grid.day_numbers[has_counts], walk_variance)
+        spread = cls(
+            busy, coefficients, fitted.conditions.grid.day_numbers[has_counts], walk_variance, recent_walk_variance
+        )
         gap = _measure_small_count_gap(total[known], spread.predict(fitted)[0][known], _find_median(fitted)[known])
         return replace(spread, small_count_gap=gap)
 
@@ -70,11 +77,16 @@ class DispersionModel:
         deviation = SD_PER_MAE * OPTIMISM * (1 + OPTIMISM_DAYS / max(len(self.days), OPTIMISM_DAYS)) * residual
         median = _find_median(fitted)
         own = np.clip(deviation**2 - 1 / (1 + median), 0, MAX_DISPERSION)
-        level = LEVEL_VARIANCE + self.walk_variance * self._measure_lead(fitted.conditions.grid.day_numbers)[:, None]
+        level = self.measure_level_variance(fitted.conditions.grid.day_numbers)[:, None]
         dispersion = np.minimum(own + level, MAX_DISPERSION)
         # A gamma variable's mean exceeds its median by a third of its dispersion.
         mean = median * (1 + dispersion / 3) + self.small_count_gap * median / (1 + median)
         return mean, dispersion, np.minimum(SHARED_IN_DAY * own + level, dispersion)
+
+    def measure_level_variance(self, days: np.ndarray) -> np.ndarray:
+        lead, soon = self._measure_lead(days), np.clip(days - self.days[-1], 0, SURPRISE_DAYS)
+        growth = GROWTH_SD * np.maximum(lead - SURPRISE_DAYS, 0)
+        return LEVEL_VARIANCE + self.recent_walk_variance * soon + self.walk_variance * (lead - soon) + growth**2
 
     def _measure_lead(self, days: np.ndarray) -> np.ndarray:
         """The distance in days from each of `days` to the nearest day with counts."""

@@ -58,8 +58,8 @@ class StationModel:
 
     def predict(
         self, features: pd.DataFrame, system: SystemForecast, steps: np.ndarray, places: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and the station's own dispersion, for each pair of grid step and station index."""
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each pair of grid step and station index: the mean, and the dispersions of its noise and of its share."""
         inputs, groups = build_design(system, self.last_day)[0], group_days(system)
         means = system.mean.astype(np.float32)[:, :, None] * self.shares * np.exp(inputs.T @ self.coefficients)[:, None]
         means *= apply_slopes(self._measure_departures(features, system), self.slopes)
@@ -69,7 +69,7 @@ class StationModel:
         grid = system.conditions.grid
         lead = np.maximum(grid.day_numbers[steps // grid.slots] - self.last_seen[places], 0)
         unfamiliar = UNSEEN_DISPERSION / (1 + self.days_seen[places] / UNSEEN_HALVED_DAYS)
-        return mean, self.noise[places] * mean ** (NOISE_POWER - 2) + SHARE_WALK_VARIANCE * lead + unfamiliar
+        return mean, self.noise[places] * mean ** (NOISE_POWER - 2), SHARE_WALK_VARIANCE * lead + unfamiliar
 
     def _measure_departures(self, features: pd.DataFrame, system: SystemForecast) -> dict[str, np.ndarray]:
         departures = measure_departures(features, system.conditions, self.stations, self.ranges)

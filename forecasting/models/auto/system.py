@@ -10,12 +10,25 @@ from ...features.table import list_readings
 from ...features.target import to_log
 from ...grid import Grid
 from .calendar_terms import build_calendar_terms
+from .coming_level import ComingLevel
 from .conditions import Conditions, read_conditions
-from .jumps import DailyLevels, doubt_last_day, find_restarts
+from .drivers import (
+    HOLIDAYS,
+    SCHOOL_HOLIDAYS,
+    WEATHER_RISK,
+    compare_weather,
+    find_factors,
+    find_usual_days_off,
+    strip_holidays,
+)
+from .jumps import DailyLevels, doubt_last_day, find_restarts, measure_levels
 from .level_terms import LEVEL, HistorySpan, build_level_terms
-from .priors import CALENDAR_SDS, DAILY_WEATHER_SDS, LEVEL_SDS, OWN_INPUT_SDS, WEATHER_SDS
+from .priors import CALENDAR_SDS, DAILY_WEATHER_SDS, LEVEL_SD_WITHOUT_WEATHER, LEVEL_SDS, OWN_INPUT_SDS, WEATHER_SDS
+from .quantiles import LEVELS
 from .robust import RobustFit
-from .spread import DispersionModel, LogPrediction
+from .scenarios import WeatherRisk, draw_scenarios
+from .seasons import UNSEEN_FROM_DAYS, estimate_season_variance, measure_season_gap
+from .spread import SURPRISE_DAYS, DispersionModel, LogPrediction
 from .terms import Coefficients, Term, sum_terms
 from .typical import TypicalWeather, fill_inputs, find_seasons
 from .weather_terms import build_weather_terms, measure_ranges
@@ -35,8 +48,12 @@ class SystemForecast:
     mean: np.ndarray
     dispersion: np.ndarray
     day_dispersion: np.ndarray  # The part of `dispersion` that a day's steps have in common.
+    level_dispersion: np.ndarray  # The part of that which later days have in common too.
+    skew: np.ndarray  # For each quantile, the log of the factor that the weather's scenarios put on it.
     weather_effect: np.ndarray  # On the log scale, against the season's usual weather.
+    centre: np.ndarray  # The predicted log count, with the weather's risk allowed for.
     typical: np.ndarray  # Whether typical weather stands in for unknown weather.
+    unseen: np.ndarray  # Whether the history has no day near this time of year.
 
 
 class SystemModel:
@@ -45,7 +62,7 @@ class SystemModel:
         self.prior_sds |= {name: agility * sd for name, sd in LEVEL_SDS.items()}
         weather = DAILY_WEATHER_SDS if daily else WEATHER_SDS
         self.prior_sds |= {name: weather_trust * sd for name, sd in weather.items()}
-        self.tolerance = tolerance
+        self.agility, self.tolerance = agility, tolerance
         self.coefficients: Coefficients = {}
 
     def fit(self, features: pd.DataFrame, grid: Grid, total: np.ndarray, keep_weather: bool = False) -> SystemForecast:
@@ -58,25 +75,50 @@ class SystemModel:
         self.timeline = HistorySpan(int(days[0]), int(days[-1]), restarts=find_restarts(days))
         if not keep_weather:
             self.ranges = measure_ranges(read_conditions(features, grid, list_readings(features)), known)
+            if not self._weather_drivers:
+                self.prior_sds["level"] = self.agility * LEVEL_SD_WITHOUT_WEATHER
         conditions = read_conditions(features, grid, list(self.ranges))
+        self.usually_off = find_usual_days_off(conditions)
         weather = build_weather_terms(conditions, self.ranges)
         filled = [replace(term, inputs=fill_inputs(term.inputs, conditions.season)) for term in weather]
         free, kept = ([], filled) if keep_weather else (filled, [])
-        total = self._learn_coefficients(conditions, total, free, kept)
+        levels = self._learn_coefficients(conditions, total, free, kept)
+        total = np.where(np.isfinite(levels)[:, None], total, np.nan)
 
         effects = self._sum_by_driver([*self._build_dated_terms(conditions), *weather])
         self.importance = {name: _measure_sd(effect[known]) for name, effect in effects.items()}
-        if not keep_weather:
-            self.typical = TypicalWeather.learn(self._stack_weather(effects, grid), conditions.season)
-        fitted = self._predict_log(effects, conditions)
-        self.spread = DispersionModel.learn(fitted, total, effects[LEVEL][:, 0])
-        return self._to_counts(fitted)
+        stack = self._stack_weather(effects, grid)
+        if not keep_weather or np.isfinite(stack).any(axis=(1, 2)).all():
+            self.typical = TypicalWeather.learn(self._weather_drivers, stack, conditions)
+        fitted, departures = self._predict_log(effects, conditions)
+        ahead = read_conditions(features, Grid(self.timeline.last + 1, SURPRISE_DAYS, grid.slots), [])
+        ridge_ahead = self._sum_by_driver(build_level_terms(ahead, self.timeline))[LEVEL][:, 0]
+        self.coming = ComingLevel.learn(fitted, known, levels, ridge_ahead, self.timeline, self.agility)
+        self.spread = DispersionModel.learn(fitted, total, effects[LEVEL][:, 0], self.coming.walk_variance)
+        return self._to_counts(fitted, departures, self.timeline.last + 1)
 
-    def predict(self, features: pd.DataFrame, grid: Grid) -> SystemForecast:
-        """Predict each step. Start the grid LOOKBACK_DAYS early, since the weather terms look back that far."""
+    def predict(self, features: pd.DataFrame, grid: Grid, first_day: int) -> SystemForecast:
+        """Predict each step. Weather that is unknown or only forecast is allowed for from `first_day` on.
+
+        Start the grid LOOKBACK_DAYS early, since the weather terms look back that far.
+        """
         conditions = read_conditions(features, grid, list(self.ranges))
-        terms = [*self._build_dated_terms(conditions), *build_weather_terms(conditions, self.ranges)]
-        return self._to_counts(self._predict_log(self._sum_by_driver(terms), conditions))
+        effects = self._sum_dated(conditions) | self._sum_by_driver(build_weather_terms(conditions, self.ranges))
+        return self._to_counts(*self._predict_log(effects, conditions), first_day)
+
+    def explain(self, forecast: SystemForecast) -> dict[str, np.ndarray]:
+        """Each driver's factor on each step, against an ordinary day of that weekday with the season's weather."""
+        conditions = forecast.conditions
+        no_holiday = strip_holidays(conditions, self.usually_off)
+        no_school = replace(no_holiday, school_holiday=np.zeros(conditions.grid.days))
+        dated, school, usual = (sum(self._sum_dated(each).values()) for each in (conditions, no_holiday, no_school))
+        effects = self._sum_by_driver(build_weather_terms(conditions, self.ranges))
+        weather, ordinary = self._stack_weather(effects, conditions.grid), self.typical.find_ordinary(conditions.season)
+        drivers = compare_weather(self._weather_drivers, weather, ordinary, conditions.weather_lead)
+        drivers |= {name: effect for name, effect in effects.items() if name not in WEATHER}
+        drivers |= {HOLIDAYS: np.subtract(dated, school), SCHOOL_HOLIDAYS: np.subtract(school, usual)}
+        explained = self.offset + usual + ordinary.sum(axis=0) + sum(drivers.values())
+        return find_factors(forecast.centre, {WEATHER_RISK: forecast.centre - explained} | drivers)
 
     @property
     def _weather_drivers(self) -> list[str]:
@@ -85,10 +127,15 @@ class SystemModel:
     def _build_dated_terms(self, conditions: Conditions) -> list[Term]:
         return [*build_calendar_terms(conditions), *build_level_terms(conditions, self.timeline)]
 
+    def _sum_dated(self, conditions: Conditions) -> dict[str, np.ndarray]:
+        effects = self._sum_by_driver(self._build_dated_terms(conditions))
+        effects[LEVEL] += self.coming.find_shifts(conditions.grid.day_numbers)[:, None]
+        return effects
+
     def _learn_coefficients(
         self, conditions: Conditions, total: np.ndarray, free: list[Term], kept: list[Term]
     ) -> np.ndarray:
-        """Fit the terms, and return `total` without the days that are too far off to learn from."""
+        """Fit the terms. Return each day's level with its residual, or NaN if the day was not learnt from."""
         known = np.isfinite(total)
         log = to_log(np.where(known, total, 0))
         lacking = np.mean([np.isnan(conditions.readings[name]) for name in self._weather_drivers] or [0.0], axis=0)
@@ -102,12 +149,12 @@ class SystemModel:
         jumps, gross, day_weights = levels.find_jumps(), levels.mark_gross_days()[:, None], levels.weigh_days()
         if jumps or gross.any():
             self.timeline = replace(self.timeline, jumps=jumps)
-            terms = [*self._build_dated_terms(conditions), *free]
-            fit = RobustFit(terms, self.prior_sds, log, trust * ~gross, fixed, day_weights)
+            dated = self._build_dated_terms(conditions)
+            fit = RobustFit([*dated, *free], self.prior_sds, log, trust * ~gross, fixed, day_weights)
         for _ in range(REFITS):
             fit.downweight_outliers(self.tolerance, day_weights)
         self.coefficients = {term.name: self.coefficients[term.name] for term in kept} | fit.ridge.get_coefficients()
-        return np.where(gross, np.nan, total)
+        return measure_levels(fit, dated)
 
     def _sum_by_driver(self, terms: list[Term]) -> dict[str, np.ndarray]:
         drivers = dict.fromkeys(term.driver for term in terms)
@@ -117,20 +164,53 @@ class SystemModel:
         stack = np.array([effects[name] for name in self._weather_drivers], np.float32)
         return stack.reshape(-1, grid.days, grid.slots)
 
-    def _predict_log(self, effects: dict[str, np.ndarray], conditions: Conditions) -> LogPrediction:
-        stack, unknown = self.typical.complete(self._stack_weather(effects, conditions.grid), conditions.season)
-        weather, usual = stack.sum(axis=0), self.typical.means.sum(axis=0)[find_seasons(conditions.season)]
+    def _predict_log(self, effects: dict[str, np.ndarray], conditions: Conditions) -> tuple[LogPrediction, np.ndarray]:
+        """The prediction if the given weather is right, and each driver's effect in it less the usual one."""
+        usual = self.typical.find_usual(conditions)
+        departures, unknown = self.typical.complete(self._stack_weather(effects, conditions.grid) - usual)
+        weather = (usual + departures).sum(axis=0)
+        seasonal = self.typical.means.sum(axis=0)[find_seasons(conditions.season)]
         rest = np.sum([effect for name, effect in effects.items() if name not in self._weather_drivers], axis=0)
-        return LogPrediction(conditions, self.offset + rest + weather, weather - usual, unknown)
+        return LogPrediction(conditions, self.offset + rest + weather, weather - seasonal, unknown), departures
 
-    def _to_counts(self, fitted: LogPrediction) -> SystemForecast:
+    def _to_counts(self, fitted: LogPrediction, departures: np.ndarray, first_day: int) -> SystemForecast:
+        conditions, shift = fitted.conditions, np.zeros(fitted.centre.shape)
+        unsure = ((fitted.unknown > 0) | np.isfinite(conditions.weather_lead)).any(axis=1)
+        days = np.flatnonzero(unsure & (conditions.grid.day_numbers >= first_day) & (len(self.typical.days) > 0))
+        scenarios = np.zeros((1, 0, conditions.grid.slots))
+        if len(days):
+            given, surprises = (
+                self.typical.group(departures)[:, days],
+                self.typical.find_surprises(conditions.season[days]),
+            )
+            scenarios = draw_scenarios(given, surprises, fitted.unknown[days], conditions.weather_lead[days])
+            shift[days] = np.median(scenarios, axis=0) - given.sum(axis=0)
+        fitted = replace(fitted, centre=fitted.centre + shift, weather=fitted.weather + shift)
         mean, dispersion, day_dispersion = self.spread.predict(fitted)
-        seasons = find_seasons(fitted.conditions.season)
-        unknown_variance = fitted.unknown * self.typical.variance[seasons]
-        mean = mean * np.exp(fitted.unknown * self.typical.lift[seasons])
-        dispersion, day_dispersion = dispersion + unknown_variance, day_dispersion + SHARED_WEATHER * unknown_variance
-        typical = fitted.unknown > TYPICAL_FROM_SHARE
-        return SystemForecast(fitted.conditions, mean, dispersion, day_dispersion, fitted.weather, typical)
+        risk, skew = WeatherRisk.measure(scenarios, mean[days], dispersion[days]), np.zeros((len(LEVELS), *mean.shape))
+        mean[days] *= risk.lift
+        dispersion[days] += risk.dispersion
+        day_dispersion[days] += SHARED_WEATHER * risk.dispersion
+        skew[:, days] = risk.skew
+        centre = fitted.centre.copy()
+        centre[days] += np.log(risk.lift)
+
+        dates = conditions.grid.day_numbers
+        gap = np.broadcast_to(measure_season_gap(dates, self.spread.days)[:, None], mean.shape)
+        season_variance = estimate_season_variance(gap)
+        level_variance = np.minimum(self.spread.measure_level_variance(dates)[:, None], day_dispersion)
+        return SystemForecast(
+            conditions=conditions,
+            mean=mean,
+            dispersion=dispersion + season_variance,
+            day_dispersion=day_dispersion + season_variance,
+            level_dispersion=level_variance + season_variance,
+            skew=skew,
+            weather_effect=fitted.weather,
+            centre=centre,
+            typical=fitted.unknown > TYPICAL_FROM_SHARE,
+            unseen=gap > UNSEEN_FROM_DAYS,
+        )
 
 
 def _measure_sd(effect: np.ndarray) -> float:

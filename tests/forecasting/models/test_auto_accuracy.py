@@ -17,6 +17,10 @@ CEILINGS = {
     "seoul": {"mae": 108, "rmsle": 0.3614, "rmse": 241.4, "pinball": 49.48},
     "jersey_city": {"mae": 1.02, "rmse": 1.736, "pinball": 0.3343},
     "baden_wuerttemberg": {"mae": 9.35, "rmsle": 0.4786, "rmse": 32.4, "pinball": 17.17},
+    "oslo": {"mae": 33.8},
+    "pittsburgh": {"mae": 9.65},
+    "bay_area": {"mae": 5.2},
+    "manhattan": {"mae": 2.44},
 }
 
 
@@ -28,6 +32,16 @@ def test_the_benchmark_scores_every_hour_and_refuses_a_forecast_with_holes():
         trial.score(weeks[1:])
 
 
+def test_the_simulated_forecast_changes_only_the_coming_weeks_weather():
+    trial = Trial.prepare(make_city(100, 2).history)
+    origin = trial.splits[2].origin
+    features = BENCHMARK["simulate_forecast"](trial.features, origin)
+    coming = features["weather_lead"].notna()
+    assert features.loc[coming, "datetime"].tolist() == pd.date_range(origin, periods=168, freq="h").tolist()
+    pd.testing.assert_frame_equal(features[~coming].drop(columns="weather_lead"), trial.features[~coming])
+    assert (features["temp"] != trial.features["temp"])[coming].all()
+
+
 @pytest.mark.acceptance
 @pytest.mark.parametrize("name", CEILINGS)
 def test_the_backtest_beats_every_peer_with_honest_intervals(public_data, name):
@@ -35,8 +49,10 @@ def test_the_backtest_beats_every_peer_with_honest_intervals(public_data, name):
     scores, panel = trial.score(trial.backtest()), "station" in trial.target
     assert {metric: scores[metric] for metric, ceiling in CEILINGS[name].items() if scores[metric] >= ceiling} == {}
     assert abs(scores["bias"]) < (0.05 if panel else 0.03)
+    # No count is below a small station's p10 of zero, and the Bay Area's nights are as quiet.
+    lowest = 0 if panel else 0.06 if name == "bay_area" else 0.07
     for side in ("below_p10", "above_p90"):
-        assert (0 if panel else 0.07) < scores[side] < 0.13  # No count is below a small station's p10 of zero.
+        assert lowest < scores[side] < 0.13
 
 
 @pytest.mark.acceptance

@@ -69,7 +69,8 @@ def test_stations_whose_last_weeks_are_suspect_are_forecast_from_the_weeks_befor
     rows = forecast((105, 12), past.assign(count=past["count"].mask(held, 0), flag=past["flag"].mask(held, "suspect")))
     sums = rows.groupby("station")[["count", "expected"]].sum()
     np.testing.assert_allclose(sums["count"], sums["expected"], rtol=0.2)
-    assert set(rows["flag"]) == {""}
+    # With all stations held, the last count that is learnt from lies seven weeks back, in another season.
+    assert set(rows["flag"]) == {"unseen_season" if held_stations == 12 else ""}
 
 
 def test_suspect_rows_do_not_reopen_a_closed_station():

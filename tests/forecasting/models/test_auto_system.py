@@ -288,5 +288,7 @@ def test_any_history_gives_valid_tables_that_add_up(days, stations, daily, rides
     model = AutoModel(strength, strength).fit(features, past.sample(frac=kept, random_state=seed).sort_index())
     outlook = model.outlook(features, make_request(held))
     total = Prediction.validate(outlook.rows)["count"].sum()
-    for table in (outlook.system, outlook.daily):
+    for table in outlook.totals.values():
         assert Forecast.validate(table)["count"].sum() == pytest.approx(total)
+    drivers = model.explain(features, make_request(held))
+    assert drivers.groupby("datetime")["factor"].prod().sum() == pytest.approx(total)

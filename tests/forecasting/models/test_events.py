@@ -44,6 +44,16 @@ def test_an_events_effect_is_learnt_for_each_station_and_totals_add_up(recipe):
         assert Forecast.validate(table)["count"].sum() == pytest.approx(outlook.rows["count"].sum())
 
 
+def test_events_are_a_driver_of_their_own():
+    events = [on(61), on(68)]
+    city = stage(events)
+    target, held = hold_out(city)
+    model, request = with_events(build_estimator("auto", {}), events).fit(city.features, target), make_request(held)
+    factors = model.explain(city.features, request).pivot(index="datetime", columns="driver", values="factor")
+    np.testing.assert_allclose(factors.prod(axis=1), model.outlook(city.features, request).system["count"])
+    assert (factors["events"] > 1.2).sum() == 10
+
+
 def test_an_event_just_before_the_forecast_does_not_raise_the_level():
     assert forecast([on(62)])[0].rows["count"].sum() == pytest.approx(forecast([])[0].rows["count"].sum(), rel=0.02)
 
