@@ -72,6 +72,9 @@ def _summarize(workspace: Workspace, run: RunRecord) -> None:
         more = [f"... `bikecast logs --task {task}` has {len(told) - MAX_LINES} more"] if len(told) > MAX_LINES else []
         say_section(title, told[: MAX_LINES - 1] + more + told[MAX_LINES - 1 :][-1:])
         say_section("Look", cautions)
+        if task == "predict":
+            rest = len(run.reasons) - MAX_LINES
+            say_section("Why", run.reasons[:MAX_LINES] + [f"... the report has {rest} more"] * (rest > 0))
     warnings = [line.message for line in lines if line.task == "gate" and line.level != "INFO"]
     say_section("Look", [warning for warning in warnings if f"promoted: {run.verdict}" not in warning])
     say_section("Attention", run.attention)

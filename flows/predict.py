@@ -122,6 +122,7 @@ def forecast(
     flagging = describe_doubts(screening.memory.doubts) + late
     rest = target, requested.request, history.stations, flagging, scale, screening.shut, run.settings
     predicted, contrasted = predict_rows(model.file, features, *rest), None
+    run.record.reasons = list(predicted.reasons)
     if scenario:
         imagined = imagine(scenario, history, features, requested.request, run.settings)
         contrasted = contrast(predicted, predict_rows(model.file, imagined, *rest))

@@ -15,6 +15,7 @@ class Coming:
     rows: pd.DataFrame  # Forecast
     system: pd.DataFrame  # Forecast, by step
     daily: pd.DataFrame  # Forecast, by day
+    reasons: tuple[str, ...] = ()  # A sentence for each unusual day.
 
 
 @dataclass(frozen=True)

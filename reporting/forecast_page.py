@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .accuracy import describe_scores, label_rows, show_scores
-from .blocks import Block, Page, Section
+from .blocks import Block, Page, Section, make_table
 from .content import Data, ForecastReport, Validation
 from .demand import chart_count_distributions, chart_demand
 from .fit import chart_regression
@@ -44,6 +44,8 @@ def _open_page(content: ForecastReport, window: Window | None, history: SystemCo
     if content.coming and window:
         yield chart_coming(content.coming, window, history)
         yield tabulate_days(content.coming, window, history)
+        if content.coming.reasons:
+            yield make_table("Unusual days", {"Why": content.coming.reasons}, size="wide")
     elif content.validation and len(content.validation.backtest):
         yield chart_latest_fold(content.validation.backtest, history)
     else:

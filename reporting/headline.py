@@ -15,11 +15,13 @@ from .wording import say_change, say_code, say_count, say_day, say_number, say_s
 FLAG_MEANINGS: dict[str, str] = {
     ForecastFlag.TYPICAL_WEATHER: "no weather was given, so typical weather is assumed and the interval is wider",
     ForecastFlag.SHORT_HISTORY: "the history is short, so the forecast is a simple one",
+    ForecastFlag.UNSEEN_SEASON: "the history has not seen this time of year, so the interval is much wider",
     ForecastFlag.NEW_STATION: "the station is new, so its forecast is borrowed from the others",
     ForecastFlag.CLOSED: "the system or the station is closed, so no rides are forecast",
     ForecastFlag.DEAD_FEED: "the latest counts are zeros that look like a failed feed, and were not learnt from",
     ForecastFlag.SUSPECT_DATA: "some new counts are held back, and the forecast does not follow them",
     ForecastFlag.NEW_EVENT: "an event is on that has no past, so its effect is the stated one or none",
+    ForecastFlag.PARTIAL: "the total covers only a part of its day, week or month",
     ForecastFlag.STALE: "the newest count is older than expected, so the forecast may miss a recent change",
 }
 

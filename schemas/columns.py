@@ -58,4 +58,4 @@ class ForecastFlag(StrEnum):
     SUSPECT_DATA = "suspect_data"
     STALE = "stale"
     NEW_EVENT = "new_event"
-    PARTIAL_DAY = "partial_day"
+    PARTIAL = "partial"

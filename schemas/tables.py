@@ -190,6 +190,14 @@ class Prediction(Forecast):
     geometric: Series[float] = pa.Field(ge=0)
 
 
+class Drivers(Timed):
+    """One row for each step and driver of the system's forecast. A step's factors multiply to its `count`."""
+
+    _key = ("datetime", "driver")
+    driver: Series[str]
+    factor: Series[float] = pa.Field(ge=0)
+
+
 class Submission(Timed):
     """A Prediction in Kaggle's format: `count` is its `geometric`."""
 

@@ -127,8 +127,13 @@ class Predicted:
     forecast: Table[tables.Forecast]
     daily: Table[tables.Forecast]
     system: Table[tables.Forecast] | None  # Of a panel.
+    weekly: Table[tables.Forecast]
+    monthly: Table[tables.Forecast]
+    station_daily: Table[tables.Forecast] | None  # Of a panel.
+    drivers: Table[tables.Drivers]
     forecast_weather: Table[tables.Weather]
     submission: Table[tables.Submission]  # For --format kaggle.
+    reasons: tuple[str, ...]  # A sentence for each unusual day.
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ class RunRecord(BaseModel, extra="forbid"):
     version: int | None = None  # The model that was trained, or else the one that forecast.
     accuracy: float | None = None
     cv_accuracy: float | None = None
+    reasons: list[str] = []  # Why some days of the forecast are unusual.
     findings: list[Finding] = []
     attention: list[str] = []  # Their sentences.
     error: str | None = None

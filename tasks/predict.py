@@ -1,15 +1,18 @@
 from ..forecasting.models.events import with_events
 from ..forecasting.outputs import make_forecast, select_weather_used
+from ..forecasting.reasons import explain_days
 from ..runtime.stage import current_task, stage
 from ..schemas.findings import Finding
 from ..schemas.settings import EventSettings
-from ..schemas.tables import Features, Forecast, Request, Stations, Submission, Target, Weather
+from ..schemas.tables import Drivers, Features, Forecast, Request, Stations, Submission, Target, Weather
 from ..store.estimators import load_estimator
 from ..store.files import Stored, Table
 from ..store.results import Predicted
 
+OUTPUTS = ("forecast", "system", "daily", "weekly", "monthly", "station_daily", "drivers", "forecast_weather")
 
-@stage("predict", outputs=("forecast", "daily", "system", "forecast_weather"))
+
+@stage("predict", outputs=OUTPUTS)
 def predict(
     model: Stored,
     features: Table[Features],
@@ -40,6 +43,11 @@ def predict(
         forecast=tables.write("forecast", rows.drop(columns="geometric"), Forecast),
         daily=tables.write("daily", outlook.daily, Forecast),
         system=tables.write("system", outlook.system, Forecast) if "station" in rows else None,
+        weekly=tables.write("weekly", outlook.weekly, Forecast),
+        monthly=tables.write("monthly", outlook.monthly, Forecast),
+        station_daily=tables.write("station_daily", outlook.station_daily, Forecast) if "station" in rows else None,
+        drivers=tables.write("drivers", outlook.drivers, Drivers),
+        reasons=explain_days(outlook.drivers, inputs),
         forecast_weather=tables.write("forecast_weather", select_weather_used(inputs, outlook), Weather),
         submission=tables.write("submission", submission, Submission),
     )

@@ -4,11 +4,13 @@ from ..runtime.run import Run, current_run
 from ..runtime.stage import current_task, stage
 from ..schemas.findings import Finding
 from ..store.exports import export_table
-from ..store.files import Stored, digest_file, digest_text, read_record
+from ..store.files import Stored, Table, digest_file, digest_text, read_record
 from ..store.forecasts import LatestRecord, Published, is_superseded, locate_entry, read_latest
 from ..store.models import Version
 from ..store.results import Ingested, Predicted, Requested, Scored
 from ..store.scoring import keep_live_scores
+
+LATEST = ("system", "daily", "weekly", "monthly", "station_daily", "drivers")
 
 
 @stage("publish", cached=False)
@@ -22,7 +24,9 @@ def publish(
 ) -> None:
     """Archive the forecast and the scores of earlier ones, and make it the latest."""
     run = current_run()
-    tables = {name: table for name, table in vars(predicted).items() if table and name != "submission"}
+    tables = {
+        name: table for name, table in vars(predicted).items() if isinstance(table, Table) and name != "submission"
+    }
     content = digest_text(f"{champion.lineage} {[table.digest for table in tables.values()]}")
     entry = Published(
         name=f"{requested.origin:%Y%m%dT%H%M}-{content[:8]}",
@@ -74,8 +78,8 @@ def _archive(run: Run, entry: Published) -> None:
 def _write_latest(run: Run, entry: Published) -> dict[str, Stored]:
     """One system is its own total, so that all the paths always hold the same forecast."""
     files = {}
-    rows, daily = entry.tables["forecast"], entry.tables["daily"]
-    latest = {"latest": rows, "latest_daily": daily, "latest_system": entry.tables.get("system", rows)}
+    tables = {"system": entry.tables["forecast"], "station_daily": entry.tables["daily"]} | entry.tables
+    latest = {"latest": tables["forecast"]} | {f"latest_{name}": tables[name] for name in LATEST}
     for name, table in latest.items():
         path = run.workspace.forecasts / f"{name}.parquet"
         files[name] = Stored(run.changes.copy(table, path).path, table.digest)

@@ -23,7 +23,7 @@ def report(
     if forecasted:
         predicted = forecasted.predicted
         system = predicted.system or predicted.forecast
-        coming = content.Coming(read(predicted.forecast), read(system), read(predicted.daily))
+        coming = content.Coming(read(predicted.forecast), read(system), read(predicted.daily), predicted.reasons)
     if trained:
         repaired, validated, importance = trained.repaired, trained.validated, trained.importance
         data = content.Data(read(repaired.clean_weather), read(repaired.ledger), read(trained.history.quarantine))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -31,7 +31,7 @@ class Outlook:
 
     @property
     def totals(self) -> dict[str, pd.DataFrame]:
-        return {name: table for name, table in vars(self).items() if name != "rows"}
+        return {part.name: getattr(self, part.name) for part in fields(Outlook) if part.name != "rows"}
 
 
 class DemandModel(BaseEstimator, ABC):

@@ -16,15 +16,14 @@ from ...schemas.settings import Event
 from ...schemas.times import DAY
 from ..cleaning.periods import match_rows
 from .base import DemandModel, Outlook, add_flag
-from .totals import tabulate_drivers
 
-DRIVER = "events"
 PAST = 790 * DAY  # The model has no level for earlier days.
 PRIOR_RIDES = 30  # Expected rides by which an effect is drawn to the coarser one, lest a few rides set it.
 # The standard deviation of the log effect from one time to the next: at the least, and as a share of that effect.
 LEAST_SD, SD_SHARE = 0.1, 0.3
 UNKNOWN_SD = 0.35  # Of an event that has no past and no stated effect.
 Z_90 = 1.2816
+EVENT = "event: "  # Before its name, as a driver.
 
 
 class WithEvents(DemandModel):
@@ -53,11 +52,7 @@ class WithEvents(DemandModel):
 
     def explain(self, features: pd.DataFrame, request: pd.DataFrame) -> pd.DataFrame:
         effects = self._lay_out_effects(features, self.model.predict(features, request))
-        rides = effects.groupby("datetime")[["without", "with"]].sum()
-        factor = (rides["with"] / rides["without"]).fillna(1).to_numpy()
-        own = tabulate_drivers(pd.DatetimeIndex(rides.index), {DRIVER: factor})
-        drivers = pd.concat([self.model.explain(features, request), own])
-        return drivers.sort_values("datetime", kind="stable", ignore_index=True)
+        return _add_drivers(self.model.explain(features, request), effects, self.events)
 
     def importance(self) -> pd.DataFrame:
         return self.model.importance()
@@ -114,6 +109,19 @@ def _sum_effects(effects: pd.DataFrame, totals: pd.DataFrame) -> pd.DataFrame:
     rows = rows.assign(sd=rows["sd"] * rows["with"])
     sums = totals[keys].merge(rows.groupby(keys, as_index=False)[["without", "with", "sd", "new"]].sum(), how="left")
     return sums.assign(sd=(sums["sd"] / sums["with"]).fillna(0), new=sums["new"] > 0).set_axis(totals.index)
+
+
+def _add_drivers(drivers: pd.DataFrame, effects: pd.DataFrame, events: Sequence[Event]) -> pd.DataFrame:
+    """A driver for each event that is on. Events that are on together share their step's ratio equally."""
+    sums = effects.groupby("datetime")[["with", "without"]].sum()
+    names = dict.fromkeys(event.name for event in events)
+    on = {name: match_rows(effects, [each for each in events if each.name == name], whole=False) for name in names}
+    on = pd.DataFrame(on, effects.index).groupby(effects["datetime"]).any().loc[:, lambda table: table.any()]
+    ratio = (sums["with"] / sums["without"]).fillna(1) ** (1 / on.sum(axis=1).clip(1))
+    added = [
+        pd.DataFrame({"driver": f"{EVENT}{name}", "factor": ratio.where(on[name], 1)}).reset_index() for name in on
+    ]
+    return pd.concat([drivers, *added]).sort_values("datetime", kind="stable", ignore_index=True)
 
 
 def _scale(table: pd.DataFrame, effects: pd.DataFrame) -> pd.DataFrame:

@@ -74,7 +74,8 @@ def _find_odd_days(batch: Batch, totals: Expectation) -> tuple[Block, ...]:
     blocks = []
     for run in np.split(odd, np.flatnonzero(np.diff(odd) > MAX_ORDINARY_DAYS_BETWEEN + 1) + 1):
         at_end = len(run) and run[-1] >= len(groups) - 1 - MAX_ORDINARY_DAYS_BETWEEN * (len(run) >= MIN_ODD_DAYS)
-        if len(run) >= (MIN_ODD_DAYS_AT_END if at_end else MIN_ODD_DAYS):
+        days = sum(groups[place][0].stop - groups[place][0].start for place in run) / batch.slots
+        if len(run) > 1 and days >= (MIN_ODD_DAYS_AT_END if at_end else MIN_ODD_DAYS):
             # Days at either end that were too few to judge, or right by chance, go with their neighbours.
             start = batch.start if run[0] <= MAX_ORDINARY_DAYS_BETWEEN else groups[run[0]][0].start
             blocks.append(Block(start, batch.stop if at_end else groups[run[-1]][0].stop))

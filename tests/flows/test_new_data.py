@@ -176,7 +176,7 @@ def test_periods_that_were_given_to_train_still_hold_unless_the_settings_file_ha
 
 def test_days_that_a_forecast_from_five_covers_in_part_are_flagged():
     daily = pd.read_parquet(run(write_days(CITY, 42), as_of="2023-04-17T05:00", **QUICK).outputs["daily"])
-    assert daily["flag"].str.contains("partial_day").tolist() == [True] + [False] * 6 + [True]
+    assert daily["flag"].str.contains("partial").tolist() == [True] + [False] * 6 + [True]
 
 
 def test_status_sees_a_forecast_that_is_gone_or_has_run_out():
