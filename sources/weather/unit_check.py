@@ -43,7 +43,8 @@ def check_steady_unit(weather: pd.DataFrame, name: str) -> None:
     for column in weather.columns.intersection(list(TEMPERATURES)):
         series = weather[["datetime", column]].tail(10 * SAMPLE_ROWS).groupby("datetime")[column].mean().dropna()
         rises = series.diff()[series.index.to_series().diff() <= 2 * DAY]
-        for time, rise in rises[rises > STEEPER_THAN_ANY_RISE].items():
+        steep = rises[rises > STEEPER_THAN_ANY_RISE]
+        for time, rise in zip(pd.DatetimeIndex(steep.index), steep, strict=True):
             before, after = series[time - 2 * DAY : time].iloc[:-1], series[time : time + WEEK]
             lasts = len(after) > 2 and after.median() - before.median() > STEEPER_THAN_ANY_RISE
             if lasts and abs(FAHRENHEIT.convert(after.to_numpy())[0] - before.iloc[-1]) < min(rise / 2, NEAR):

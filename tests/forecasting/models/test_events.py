@@ -51,7 +51,7 @@ def test_events_are_a_driver_of_their_own():
     model, request = with_events(build_estimator("auto", {}), events).fit(city.features, target), make_request(held)
     factors = model.explain(city.features, request).pivot(index="datetime", columns="driver", values="factor")
     np.testing.assert_allclose(factors.prod(axis=1), model.outlook(city.features, request).system["count"])
-    assert (factors["events"] > 1.2).sum() == 10
+    assert (factors["event: Fair"] > 1.2).sum() == 10
 
 
 def test_an_event_just_before_the_forecast_does_not_raise_the_level():
