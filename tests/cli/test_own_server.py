@@ -59,6 +59,7 @@ def test_the_example_runs_is_recorded_and_is_cached(folder):
     assert ask("prune", "--keep-runs", 1)["runs"] == 1
 
 
+@pytest.mark.acceptance
 def test_a_command_and_the_python_api_start_at_once_and_killed_runs_change_nothing(folder, webhook, monkeypatch):
     monkeypatch.setenv("BIKECAST_SEARCH", "none")
     monkeypatch.setenv("BIKECAST_ALERT_URLS", webhook.url)

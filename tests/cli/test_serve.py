@@ -4,6 +4,7 @@ from pathlib import Path
 
 import httpx
 import psutil
+import pytest
 import yaml
 from cities import make_city
 from commands import (
@@ -29,6 +30,7 @@ def test_init_writes_the_repositorys_deployments_and_keeps_what_exists(folder):
     assert "bikecast serve" in bikecast("trigger", code=2).stderr
 
 
+@pytest.mark.acceptance
 def test_serve_fires_schedules_takes_triggers_and_stops_cleanly(folder, webhook, monkeypatch):
     Path("data").mkdir()
     city = make_city(42, start=(datetime.now() - timedelta(days=43)).date())

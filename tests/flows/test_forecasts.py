@@ -104,13 +104,13 @@ def test_published_forecasts_are_scored_and_a_large_error_alerts_once(webhook):
     assert scores.loc[("lead_day", "2"), "mae"] == pytest.approx(misses[24:48].mean())
     assert assess_workspace(open_workspace(), 7).ok
 
-    # A fall that begins within an export is held by no check.
+    # A fall that begins within an export is told of, and not held.
     predict("rides.csv", horizon=336, **settings)
     counts = CITY.counts.assign(count=CITY.counts["count"] // np.where(CITY.counts.index >= 54 * 24, 4, 1))
     for days in (62, 63):
         record = predict(write_days(replace(CITY, counts=counts), days), **settings)
-    assert webhook.kinds == ["live_error"]
-    assert "missed by far more" in assess_workspace(open_workspace(), 7).attention[0]
+    assert webhook.kinds == ["live_error", "doubt"]
+    assert "missed by far more" in assess_workspace(open_workspace(), 7).attention[-1]
     assert "Live scores" in Path(record.outputs["report"]).read_text("utf-8")
 
 

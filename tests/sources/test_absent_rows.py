@@ -74,7 +74,8 @@ def test_hours_that_never_appear_are_forecast_as_zero_and_flagged(table):
     shut = ~hour_of_week(forecast).isin(hour_of_week(table))
     assert (forecast.loc[shut, "count"] == 0).all()
     assert forecast.loc[shut, "flag"].astype(str).str.contains("closed").all()
-    assert forecast["count"].sum() == pytest.approx(table["count"].sum() / 6, rel=0.2)
+    latest = table[table["datetime"] >= forecast["datetime"].min() - pd.Timedelta(weeks=2)]  # Spring raises the level.
+    assert forecast["count"].sum() == pytest.approx(latest["count"].sum() / 2, rel=0.2)
 
 
 @pytest.mark.parametrize(("recipe", "sees_zeros"), [("auto", True), ("forest", False), ("forest-log", False)])

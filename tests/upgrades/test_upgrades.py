@@ -47,9 +47,10 @@ def test_a_frozen_workspace_opens_whole(api, frozen):
     again = ask("predict")
     assert again["version"] == 2
     forecast = pd.read_parquet(again["outputs"]["forecast"])
-    # The champion is refitted from what it kept, by today's recipe.
+    # The champion is refitted from what it kept, by today's recipe, and must be no further from what came.
     pd.testing.assert_frame_equal(forecast[["datetime", "station"]], published[["datetime", "station"]])
-    assert (forecast["count"] - published["count"]).abs().sum() < 0.05 * published["count"].sum()
+    truth = pd.read_csv("week-8.csv")["count"].sum()
+    assert abs(forecast["count"].sum() - truth) <= abs(published["count"].sum() - truth)
     assert ask("rollback") == {"champion": 1}
     assert ask("predict")["version"] == 1
 
