@@ -13,7 +13,7 @@ from ..store.workspace import Workspace
 
 MAX_LINES = 8  # Of one task's log. `bikecast logs` has the rest.
 TOLD_TASKS = {"ingest": "Read", "weather": "Weather", "repair": "Repaired", "past-forecasts": "Foreseen"}
-TOLD_TASKS |= {"predict": "Forecast", "contrast": "Scenario", "fill": "Filled"}
+TOLD_TASKS |= {"predict": "Forecast", "scenario": "What if", "contrast": "Scenario", "fill": "Filled"}
 READING_TASKS = ("ingest", "weather", "repair")
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -61,6 +61,9 @@ def _summarize(workspace: Workspace, run: RunRecord) -> None:
     earlier = next((each for each in completed if each.started < run.started), None)
     known = {_blur(line) for line in read_lines(workspace, earlier)} if earlier else set()
     lines = list(read_lines(workspace, run))
+    # A scenario's own `predict` is summed up by `contrast`.
+    real = next((place for place, line in enumerate(lines) if line.task == "scenario"), len(lines))
+    lines = lines[:real] + [line for line in lines[real:] if line.task != "predict"]
     for task, title in TOLD_TASKS.items():
         if task == "predict":
             _say_scores(run)

@@ -11,6 +11,7 @@ from .models.totals import USUAL
 
 UNUSUAL = 0.15  # Of a usual day's rides. A day's own error is hardly less.
 MOST_REASONS, LEAST_SHARE = 2, 0.3  # A second reason must weigh that share of the first.
+PLEASANT_CELSIUS = 28  # Above it, a temperature that costs rides is heat.
 WET_MM = 0.5  # In a day.
 WITH_RAIN = ["weather", "humidity", "cloudcover", "visibility", "solar"]  # On a wet day they tell of the same rain.
 FIXED = {CLOSURES: "closures", SCHOOL_HOLIDAYS: "school holidays", WEATHER_RISK: "the chance of other weather"}
@@ -59,7 +60,8 @@ def _word(driver: str, given: pd.DataFrame, up: bool) -> str:
             return f"less {name} than usual" if up else f"{name} before or after it"
         return f"{amount} {what} of {name}"
     if driver == "temp":
-        return f"{'a high' if len(values) > 1 else 'a mean'} of {round(values.max())} °C"
+        feel = "milder" if up else "hotter" if values.max() > PLEASANT_CELSIUS else "colder"
+        return f"{feel} than usual, with {'a high' if len(values) > 1 else 'a mean'} of {round(values.max())} °C"
     if driver == "windspeed":
         return f"wind of {values.mean():.0f} km/h"
     if driver in ("humidity", "cloudcover"):

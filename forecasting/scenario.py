@@ -7,9 +7,23 @@ from ..schemas.errors import InputError
 from .features.table import list_readings
 
 
-def lay_scenario(features: pd.DataFrame, scenario: pd.DataFrame, request: pd.DataFrame, name: str) -> pd.DataFrame:
+def check_scenario(scenario: pd.DataFrame, unreadable: pd.DataFrame, name: str) -> None:
+    """A scenario is typed by hand and is not repaired, so a slip in it is an error."""
+    for cell in unreadable.head(1).itertuples():
+        raise InputError(f"{name}, column `{cell.column}`: '{cell.old}' is not a number.")
+    for column in scenario.columns.intersection(list(WEATHER)):
+        known, values = WEATHER[column], scenario[column].dropna()
+        if not (possible := values.between(known.lowest, known.highest)).all():
+            day = scenario["datetime"][possible.idxmin()]
+            raise InputError(f"{name}, column `{column}`: its value for {day:%Y-%m-%d} is impossible in {known.unit}.")
+
+
+def lay_scenario(
+    features: pd.DataFrame, scenario: pd.DataFrame, request: pd.DataFrame, name: str
+) -> tuple[pd.DataFrame, str]:
     """Each known cell of a Weather table replaces that of every site, and is taken as it is. The past stays."""
     given = scenario.drop(columns="site", errors="ignore").groupby("datetime").mean().dropna(axis=1, how="all")
+    steps = len(given.dropna(how="all"))
     given = given[given.index.isin(request["datetime"].unique())].dropna(how="all")
     if given.empty:
         first, last = request["datetime"].agg(["min", "max"])
@@ -22,7 +36,9 @@ def lay_scenario(features: pd.DataFrame, scenario: pd.DataFrame, request: pd.Dat
     if WEATHER_LEAD in features:  # Or a what-if would be doubted like the forecast that it replaces.
         imagined = laid.filter(list(WEATHER)).notna().any(axis=1)
         features = features.assign(**{WEATHER_LEAD: features[WEATHER_LEAD].mask(imagined)})
-    return features.assign(**{str(column): laid[column].fillna(features[column]) for column in laid})
+    outside = f"; {steps - len(given):,} more lie outside the forecast, and are not used" * (steps > len(given))
+    note = f"{name} sets {', '.join(given.columns)} in {len(given):,} steps{outside}"
+    return features.assign(**{str(column): laid[column].fillna(features[column]) for column in laid}), note
 
 
 def compare_days(as_is: pd.DataFrame, scenario: pd.DataFrame) -> list[str]:

@@ -43,7 +43,8 @@ class Period(SettingsGroup):
     @model_validator(mode="after")
     def _check_order(self) -> "Period":
         if self.end <= self.start:
-            raise ValueError(f"`end` must come after `start`, which is {datetime.isoformat(self.start)}")
+            start = datetime.isoformat(self.start)
+            raise ValueError(f"`end` must come after `start`, which is {start}. A whole day ends on the next date")
         return self
 
 

@@ -1,8 +1,9 @@
 from pathlib import Path
 
-from ..forecasting.scenario import lay_scenario
+from ..forecasting.scenario import check_scenario, lay_scenario
 from ..runtime.inputs import reading_files
 from ..runtime.stage import current_task, stage
+from ..schemas.errors import UnclearInputError
 from ..schemas.settings import InputSettings
 from ..schemas.tables import Features, Request
 from ..sources.files.find import pick_only_file
@@ -21,9 +22,17 @@ def imagine(
     day_first = history.understood.day_first if settings.day_first is None else settings.day_first
     settings = settings.model_copy(update={"timezone": history.zone, "day_first": day_first})
     with reading_files(task.tables.workspace, [file]) as files:
-        scenario = read_weather([pick_only_file(files, "--scenario")], settings, history.daily)
-    check_same_units(read(history.weather), scenario.weather, file.name)
+        path = pick_only_file(files, "--scenario")
+        try:
+            scenario = read_weather([path], settings, history.daily)
+        except UnclearInputError as error:  # Its units are not those of the real weather's files.
+            units = {
+                key.replace("weather:", f"{path.name}:"): unit for key, unit in error.settings.get("units", {}).items()
+            }
+            raise UnclearInputError(error.doubt, error.settings | ({"units": units} if units else {})) from None
+    check_scenario(scenario.weather, scenario.ledger, path.name)
+    check_same_units(read(history.weather), scenario.weather, path.name)
+    laid, note = lay_scenario(read(features), scenario.weather, read(request), path.name)
     task.warn(*scenario.cautions)
-    return task.tables.write(
-        "features", lay_scenario(read(features), scenario.weather, read(request), file.name), Features
-    )
+    task.log(*scenario.notes, note)
+    return task.tables.write("features", laid, Features)

@@ -109,7 +109,7 @@ def test_published_forecasts_are_scored_and_a_large_error_alerts_once(webhook):
     counts = CITY.counts.assign(count=CITY.counts["count"] // np.where(CITY.counts.index >= 54 * 24, 4, 1))
     for days in (62, 63):
         record = predict(write_days(replace(CITY, counts=counts), days), **settings)
-    assert webhook.kinds == ["live_error", "doubt"]
+    assert sorted(webhook.kinds) == ["doubt", "live_error"]
     assert "missed by far more" in assess_workspace(open_workspace(), 7).attention[-1]
     assert "Live scores" in Path(record.outputs["report"]).read_text("utf-8")
 
@@ -226,6 +226,10 @@ def test_a_scenario_shows_both_forecasts_and_publishes_nothing():
 
     for text, words in (("2023-04-18,snowfall", "has not learnt"), ("2023-01-01,temp", "no value for the forecast")):
         Path("odd.csv").write_text("date,{1}\n{0},4\n".format(*text.split(",")))
+        with pytest.raises(InputError, match=words):
+            predict(scenario="odd.csv")
+    for cells, words in (("90,0\n2023-04-19,95,0", "odd.csv:temp=F"), ("20,0\n2023-04-19,20,-5", "impossible")):
+        Path("odd.csv").write_text(f"date,temp,precipitation\n2023-04-18,{cells}\n")
         with pytest.raises(InputError, match=words):
             predict(scenario="odd.csv")
 
