@@ -14,6 +14,7 @@ from .quantiles import LEVELS, find_gamma_quantiles
 
 SCENARIOS = 96
 WARMTH = ("temp", "atemp", "dewpoint")  # The other readings are the sky's.
+WARMTH_KEPT = 0.8  # The correlation between the departures of warmth on one day and on the next.
 BISECTIONS = 10  # They place a quantile to a thousandth of the scenarios' range.
 MIN_VARIANCE = 1e-4  # A step whose scenarios vary less has no skew to speak of.
 # Evenly spread numbers between 0 and 1, unrelated to each other and to the scenarios' order. Nothing is random.
@@ -29,10 +30,35 @@ def trust_reading(name: str, lead: np.ndarray) -> np.ndarray:
     return find_trust(lead, WARMTH_TRUST if name in WARMTH else SKY_TRUST)
 
 
+def weigh_warmth(warmth: np.ndarray, unknown: np.ndarray, lead: np.ndarray) -> np.ndarray:
+    """The departure to expect from the given one, as days by slots. Where it is no forecast, it stays as it is.
+
+    Warmth comes in spells, so a forecast of one odd day is more likely an error than one of three such days. So the
+    trust applies to a mean of the forecasts for the day and its two neighbours, weighted as in a regression on them.
+    """
+    forecast = np.isfinite(lead)
+    if not forecast.any():
+        return warmth
+    trust = find_trust(lead, WARMTH_TRUST) * forecast
+
+    def gather(own: np.ndarray, others: np.ndarray) -> np.ndarray:
+        padded = np.pad(others, ((1, 1), (0, 0)))
+        return np.stack([each[forecast] for each in (padded[:-2], own, padded[2:])], axis=1)
+
+    values, trusts = gather(warmth, warmth), gather(trust, trust * (1 - unknown))[:, :, None]
+    correlation = WARMTH_KEPT ** np.abs(np.subtract.outer(np.arange(3), np.arange(3)))
+    weights = np.linalg.solve(trusts * correlation + (1 - trusts) * np.eye(3), trusts * np.eye(3))
+    weights = correlation[1] @ weights
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
+    expected = warmth.copy()
+    expected[forecast] = trust[forecast] * (weights * values).sum(axis=1)
+    return expected
+
+
 def draw_scenarios(given: np.ndarray, surprises: np.ndarray, unknown: np.ndarray, lead: np.ndarray) -> np.ndarray:
     """The weather's effect less the usual one, as scenarios by days by slots.
 
-    `given` is the given weather's effect less the usual one, of warmth and of the sky, each as days by slots.
+    `given` is that of warmth as `weigh_warmth` expects it, and that of the given sky, each as days by slots.
     `surprises` are the same for each scenario's day. `unknown` is the share of the variance that `given` lacks.
     A forecast of warmth is off by a little. One of the sky is right but for some hours, or else says nothing.
     """
@@ -44,7 +70,7 @@ def draw_scenarios(given: np.ndarray, surprises: np.ndarray, unknown: np.ndarray
     shifted = np.take_along_axis(sky[None], np.clip(np.arange(slots) - late, 0, slots - 1), axis=2)
     right = _TRUST_DRAWS[:, None, None] < find_trust(lead, SKY_TRUST)
     skies = np.where(right, shifted + np.sqrt(unknown) * other_sky, other_sky)
-    return skies + find_trust(lead, WARMTH_TRUST) * warmth + warmth_left * other_warmth
+    return skies + warmth + warmth_left * other_warmth
 
 
 @dataclass(frozen=True)
@@ -56,18 +82,25 @@ class WeatherRisk:
     skew: np.ndarray  # For each quantile: the log of its true value over that of a gamma distribution.
 
     @classmethod
-    def measure(cls, scenarios: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> "WeatherRisk":
-        """`mean` and `dispersion` are those of the count if the weather were known to have the median effect."""
-        factors = np.exp(scenarios - np.median(scenarios, axis=0))
+    def measure(
+        cls, scenarios: np.ndarray, mean: np.ndarray, dispersion: np.ndarray, widening: np.ndarray | float = 0.0
+    ) -> "WeatherRisk":
+        """`mean` and `dispersion` are those of the count if the weather were known to have the median effect.
+
+        `widening` is what each scenario adds to that count's relative variance: a wet day is less sure than a dry one.
+        """
+        # Beyond a relative variance of one, as for a ride or two, whole numbers matter more than the skew.
+        relative = dispersion + 1 / (1 + mean)
+        noise, noises = np.minimum(relative, 1), np.minimum(np.broadcast_to(relative + widening, scenarios.shape), 1)
+        # A gamma variable's mean exceeds its median by a third of its relative variance.
+        factors = np.exp(scenarios - np.median(scenarios, axis=0)) * (3 + noises) / (3 + noise)
         lift = factors.mean(axis=0)
         factors /= lift
         variance = factors.var(axis=0)
         added, skew = variance * (1 + dispersion), np.zeros((len(LEVELS), *mean.shape))
         steps = variance > MIN_VARIANCE
-        # Beyond a relative variance of one, as for a ride or two, whole numbers matter more than the skew.
-        noise = np.minimum(dispersion + 1 / (1 + mean), 1)[steps]
-        plain = find_gamma_quantiles(np.minimum(noise + added[steps], 2), np.array(list(LEVELS.values()))[:, None])
-        skew[:, steps] = np.log(_mix_quantiles(factors[:, steps], noise) / np.maximum(plain, 1e-3))
+        plain = find_gamma_quantiles(np.minimum(noise + added, 2)[steps], np.array(list(LEVELS.values()))[:, None])
+        skew[:, steps] = np.log(_mix_quantiles(factors[:, steps], noises[:, steps]) / np.maximum(plain, 1e-3))
         return cls(lift, added, skew)
 
 

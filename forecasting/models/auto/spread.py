@@ -83,6 +83,16 @@ class DispersionModel:
         mean = median * (1 + dispersion / 3) + self.small_count_gap * median / (1 + median)
         return mean, dispersion, np.minimum(SHARED_IN_DAY * own + level, dispersion)
 
+    def scale_variance(self, fitted: LogPrediction, days: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+        """The factor on the residuals' variance on these days, if the weather's effect were higher by `shifts`."""
+        by_size, by_weather = np.split(self.coefficients[-len(BUSY_KNOTS) - len(WEATHER_KNOTS) :], [len(BUSY_KNOTS)])
+
+        def find_log_residual(shift: np.ndarray | float) -> np.ndarray:
+            size, weather = fitted.centre[days] - self.busy + shift, fitted.weather[days] + shift
+            return np.interp(size, BUSY_KNOTS, by_size) + np.interp(weather, WEATHER_KNOTS, by_weather)
+
+        return np.exp(2 * (find_log_residual(shifts) - find_log_residual(0)))
+
     def measure_level_variance(self, days: np.ndarray) -> np.ndarray:
         lead, soon = self._measure_lead(days), np.clip(days - self.days[-1], 0, SURPRISE_DAYS)
         growth = GROWTH_SD * np.maximum(lead - SURPRISE_DAYS, 0)

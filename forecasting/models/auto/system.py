@@ -26,12 +26,12 @@ from .level_terms import LEVEL, HistorySpan, build_level_terms
 from .priors import CALENDAR_SDS, DAILY_WEATHER_SDS, LEVEL_SD_WITHOUT_WEATHER, LEVEL_SDS, OWN_INPUT_SDS, WEATHER_SDS
 from .quantiles import LEVELS
 from .robust import RobustFit
-from .scenarios import WeatherRisk, draw_scenarios
+from .scenarios import WeatherRisk, draw_scenarios, weigh_warmth
 from .seasons import UNSEEN_FROM_DAYS, estimate_season_variance, measure_season_gap
 from .spread import SURPRISE_DAYS, DispersionModel, LogPrediction
 from .terms import Coefficients, Term, sum_terms
 from .typical import TypicalWeather, fill_inputs, find_seasons
-from .weather_terms import build_weather_terms, measure_ranges
+from .weather_terms import build_weather_terms, measure_day_off_effects, measure_ranges
 
 LOOKBACK_DAYS = 29  # As far as any term looks back at the weather.
 WEIGHT_WITHOUT_WEATHER = 0.25  # Such an hour's error is about twice as large.
@@ -89,7 +89,12 @@ class SystemModel:
         self.importance = {name: _measure_sd(effect[known]) for name, effect in effects.items()}
         stack = self._stack_weather(effects, grid)
         if not keep_weather or np.isfinite(stack).any(axis=(1, 2)).all():
-            self.typical = TypicalWeather.learn(self._weather_drivers, stack, conditions)
+            day_off = dict.fromkeys(effects, np.zeros(total.shape)) | measure_day_off_effects(
+                weather, self.coefficients
+            )
+            self.typical = TypicalWeather.learn(
+                self._weather_drivers, stack, self._stack_weather(day_off, grid), conditions
+            )
         fitted, departures = self._predict_log(effects, conditions)
         ahead = read_conditions(features, Grid(self.timeline.last + 1, SURPRISE_DAYS, grid.slots), [])
         ridge_ahead = self._sum_by_driver(build_level_terms(ahead, self.timeline))[LEVEL][:, 0]
@@ -114,10 +119,12 @@ class SystemModel:
         dated, school, usual = (sum(self._sum_dated(each).values()) for each in (conditions, no_holiday, no_school))
         effects = self._sum_by_driver(build_weather_terms(conditions, self.ranges))
         weather, ordinary = self._stack_weather(effects, conditions.grid), self.typical.find_ordinary(conditions.season)
-        drivers = compare_weather(self._weather_drivers, weather, ordinary, conditions.weather_lead)
+        day_type, usual_day_type = (self.typical.find_day_type_effects(each) for each in (conditions, no_holiday))
+        drivers = compare_weather(self._weather_drivers, weather, ordinary + day_type, conditions.weather_lead)
         drivers |= {name: effect for name, effect in effects.items() if name not in WEATHER}
-        drivers |= {HOLIDAYS: np.subtract(dated, school), SCHOOL_HOLIDAYS: np.subtract(school, usual)}
-        explained = self.offset + usual + ordinary.sum(axis=0) + sum(drivers.values())
+        holidays = np.subtract(dated, school) + (day_type - usual_day_type).sum(axis=0)
+        drivers |= {HOLIDAYS: holidays, SCHOOL_HOLIDAYS: np.subtract(school, usual)}
+        explained = self.offset + usual + (ordinary + usual_day_type).sum(axis=0) + sum(drivers.values())
         return find_factors(forecast.centre, {WEATHER_RISK: forecast.centre - explained} | drivers)
 
     @property
@@ -179,15 +186,20 @@ class SystemModel:
         days = np.flatnonzero(unsure & (conditions.grid.day_numbers >= first_day) & (len(self.typical.days) > 0))
         scenarios = np.zeros((1, 0, conditions.grid.slots))
         if len(days):
-            given, surprises = (
-                self.typical.group(departures)[:, days],
-                self.typical.find_surprises(conditions.season[days]),
-            )
+            warmth, sky = self.typical.group(departures)
+            given = np.array([weigh_warmth(warmth, fitted.unknown, conditions.weather_lead), sky])[:, days]
+            surprises = self.typical.find_surprises(conditions.season[days])
             scenarios = draw_scenarios(given, surprises, fitted.unknown[days], conditions.weather_lead[days])
-            shift[days] = np.median(scenarios, axis=0) - given.sum(axis=0)
+            middle = np.median(scenarios, axis=0)
+            shift[days], scenarios = middle - (warmth + sky)[days], scenarios - middle
         fitted = replace(fitted, centre=fitted.centre + shift, weather=fitted.weather + shift)
         mean, dispersion, day_dispersion = self.spread.predict(fitted)
-        risk, skew = WeatherRisk.measure(scenarios, mean[days], dispersion[days]), np.zeros((len(LEVELS), *mean.shape))
+        dates = conditions.grid.day_numbers
+        level_variance = self.spread.measure_level_variance(dates)[:, None]
+        residual_variance = (np.maximum(dispersion - level_variance, 0) + 1 / (1 + mean))[days]
+        widening = residual_variance * (self.spread.scale_variance(fitted, days, scenarios) - 1)
+        risk = WeatherRisk.measure(scenarios, mean[days], dispersion[days], widening)
+        skew = np.zeros((len(LEVELS), *mean.shape))
         mean[days] *= risk.lift
         dispersion[days] += risk.dispersion
         day_dispersion[days] += SHARED_WEATHER * risk.dispersion
@@ -195,10 +207,9 @@ class SystemModel:
         centre = fitted.centre.copy()
         centre[days] += np.log(risk.lift)
 
-        dates = conditions.grid.day_numbers
         gap = np.broadcast_to(measure_season_gap(dates, self.spread.days)[:, None], mean.shape)
         season_variance = estimate_season_variance(gap)
-        level_variance = np.minimum(self.spread.measure_level_variance(dates)[:, None], day_dispersion)
+        level_variance = np.minimum(level_variance, day_dispersion)
         return SystemForecast(
             conditions=conditions,
             mean=mean,

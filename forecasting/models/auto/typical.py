@@ -1,6 +1,7 @@
 """What the weather usually does to demand at each season and hour, and how far single days depart from that.
 
 The mean effect is not the effect of the mean weather. Mean weather is a drizzle, which no real day has.
+It differs by the type of day: summer adds more to a Sunday's afternoon than to a Monday's, and winter takes more.
 """
 
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ WARMTH_SCALE_DAYS = 8  # How far in the year other days count. Warmth changes fa
 SKY_SCALE_DAYS = 25  # It takes more days to hold a fair share of wet ones.
 SPELL_DAYS = 10  # A warm or cold spell is measured over about so many days,
 SPELL_HALF_LIFE_DAYS = 8  # and fades at this pace.
+DAYS_OFF_SHARE = 2 / 7  # Days are compared as if each were a day off to this degree.
 MIN_KNOWN_SHARE = 0.5  # Of a day's weather, for the day to serve as a scenario.
 
 
@@ -51,27 +53,45 @@ class TypicalWeather:
 
     warm: np.ndarray  # Whether each driver is one of WARMTH.
     means: np.ndarray  # Drivers by seasons by slots.
+    day_off_means: np.ndarray  # By how much they are higher on a day off than on a working day.
     covariance: np.ndarray  # Between the drivers' departures from their means.
     days: np.ndarray  # The days whose weather is known, as days since 1970.
     departures: np.ndarray  # Drivers by those days by slots.
 
     @classmethod
-    def learn(cls, drivers: list[str], effects: np.ndarray, conditions: Conditions) -> "TypicalWeather":
-        """`effects` is drivers by days by slots, and NaN where a driver's weather is unknown."""
+    def learn(
+        cls, drivers: list[str], effects: np.ndarray, day_off_effects: np.ndarray, conditions: Conditions
+    ) -> "TypicalWeather":
+        """`effects` is drivers by days by slots, and NaN where a driver's weather is unknown.
+
+        `day_off_effects` is how much higher they would be on a day off than on a working day.
+        """
         warm, season = np.isin(drivers, WARMTH), conditions.season
-        narrow, wide = (average_by_season(effects, season, scale) for scale in (WARMTH_SCALE_DAYS, SKY_SCALE_DAYS))
-        means = np.where(warm[:, None, None], narrow, wide)
+
+        def average(values: np.ndarray) -> np.ndarray:
+            means = np.empty((len(values), SEASONS, values.shape[2]), np.float32)
+            means[warm] = average_by_season(values[warm], season, WARMTH_SCALE_DAYS)
+            means[~warm] = average_by_season(values[~warm], season, SKY_SCALE_DAYS)
+            return means
+
+        effects = effects - day_off_effects * (conditions.off - DAYS_OFF_SHARE).astype(np.float32)[:, None]
+        means = average(effects)
         departures = effects - means[:, find_seasons(season)]
         known = np.isfinite(departures)
         departures = np.where(known, departures, 0)
         flat = departures.reshape(len(effects), effects[:1].size) / np.sqrt(known.sum(axis=(1, 2)).clip(1))[:, None]
         shares = known.sum(axis=(0, 2))
         days = shares > MIN_KNOWN_SHARE * shares.max()
-        return cls(warm, means, flat @ flat.T, conditions.grid.day_numbers[days], departures[:, days])
+        numbers = conditions.grid.day_numbers[days]
+        return cls(warm, means, average(day_off_effects), flat @ flat.T, numbers, departures[:, days])
+
+    def find_day_type_effects(self, conditions: Conditions) -> np.ndarray:
+        """What each day's type adds to the season's mean effects."""
+        return self.day_off_means[:, find_seasons(conditions.season)] * (conditions.off - DAYS_OFF_SHARE)[:, None]
 
     def find_usual(self, conditions: Conditions) -> np.ndarray:
         """The effects to expect with no word of the weather: the season's, and what is left of the last days' spell."""
-        means = self.means[:, find_seasons(conditions.season)]
+        means = self.means[:, find_seasons(conditions.season)] + self.find_day_type_effects(conditions)
         if not len(self.days):
             return means
         lately = np.exp((self.days - self.days[-1]) / SPELL_DAYS)

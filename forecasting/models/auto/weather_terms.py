@@ -14,7 +14,7 @@ from .bases import cross, hat_basis, matern_kernel
 from .conditions import DAY_TYPE_CORRELATION, Conditions
 from .priors import USUAL_RAIN_EFFECT, USUAL_TEMP_EFFECT
 from .smoothing import average_coming, average_day, average_past
-from .terms import Hours, Term, make_term
+from .terms import Coefficients, Hours, Term, make_term
 
 CURVE_SCALE = 0.5  # As a share of a curve's range, so that it may bend once or twice.
 MIN_READING_DAYS = 2  # A reading with fewer days' worth of values is left out.
@@ -78,6 +78,19 @@ def build_weather_terms(conditions: Conditions, ranges: dict[str, ReadingRange])
     if rain := find_rain_reading(list(ranges)):
         terms += _build_rain(conditions, rain)
     return terms
+
+
+def measure_day_off_effects(terms: list[Term], coefficients: Coefficients) -> dict[str, np.ndarray]:
+    """For each reading that has hourly terms: its effect if the day were a day off, less that on a working day.
+
+    The inputs of these terms come in pairs, one for each type of day.
+    """
+    effects: dict[str, np.ndarray] = {}
+    for term in terms:
+        if term.driver in WEATHER and term.hours is Hours.SMOOTH:
+            both, learnt = replace(term, inputs=term.inputs[::2] + term.inputs[1::2]), coefficients[term.name]
+            effects[term.driver] = effects.get(term.driver, 0) + both.apply({term.name: learnt[1::2] - learnt[::2]})
+    return effects
 
 
 def _build_temp(conditions: Conditions) -> Iterator[Term]:
