@@ -47,7 +47,8 @@ def test_trips_and_unlabelled_utc_weather_meet_on_the_right_hours(api, public_da
     [file] = (public_data / "raw/weather").glob("NYC_*")
     run = ask("run", public_data / "raw/citibike", "--weather", file, "--timezone", "America/New_York")
     rain = pd.read_parquet(run["outputs"]["clean_weather"]).set_index("datetime")["precipitation"]
-    rides = pd.read_parquet(run["outputs"]["counts"]).groupby("datetime")["count"].sum()
-    usual = rides.groupby([rides.index.month, rides.index.hour]).transform("mean")
-    links = {lag: (rides / usual).corr((rain > 0).astype(float).shift(lag, "h")) for lag in range(-6, 7)}
-    assert abs(min(links, key=links.get)) <= 1
+    # The file is in UTC, and Open-Meteo stamps rain with the end of its hour.
+    given = pd.read_csv(file, index_col="time", parse_dates=True).tz_localize("UTC")["precipitation (mm)"]
+    fallen = given.shift(-1, "h").loc["2022-01-02":"2022-09-30"]
+    assert fallen.any()
+    assert rain.tz_convert("UTC").reindex(fallen.index).to_numpy() == pytest.approx(fallen.to_numpy())

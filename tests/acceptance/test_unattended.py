@@ -58,11 +58,12 @@ def test_half_a_year_of_washington_a_week_at_a_time(api, public_data):
     promoted = []
     for end in pd.date_range(end="2013-01-01", periods=27, freq="7D"):
         table[table["datetime"] < end].to_parquet("rides.parquet")
-        promoted.append(run("rides.parquet", weather="weather.parquet").promoted)
+        promoted.append((record := run("rides.parquet", weather="weather.parquet")).promoted)
     assert sum(promoted[1:]) >= 24
 
     archive = list_archive(open_workspace(), 1)
     assert len(archive) == 27
+    table = pd.read_parquet(record.outputs["clean_counts"]).query("flag == ''")  # With the zeros that the file implies.
     for entry in archive[:-1]:
         forecast = pd.read_parquet(WORKSPACE / entry.tables["forecast"].path)
         rows = forecast.merge(table[["datetime", "count"]].rename(columns={"count": "actual"}))
