@@ -14,7 +14,7 @@ def check_scenario(scenario: pd.DataFrame, unreadable: pd.DataFrame, name: str) 
     for column in scenario.columns.intersection(list(WEATHER)):
         known, values = WEATHER[column], scenario[column].dropna()
         if not (possible := values.between(known.lowest, known.highest)).all():
-            day = scenario["datetime"][possible.idxmin()]
+            day = scenario.loc[values.index[~possible], "datetime"].iloc[0]
             raise InputError(f"{name}, column `{column}`: its value for {day:%Y-%m-%d} is impossible in {known.unit}.")
 
 

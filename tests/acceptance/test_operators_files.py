@@ -49,6 +49,6 @@ def test_trips_and_unlabelled_utc_weather_meet_on_the_right_hours(api, public_da
     rain = pd.read_parquet(run["outputs"]["clean_weather"]).set_index("datetime")["precipitation"]
     # The file is in UTC, and Open-Meteo stamps rain with the end of its hour.
     given = pd.read_csv(file, index_col="time", parse_dates=True).tz_localize("UTC")["precipitation (mm)"]
-    fallen = given.shift(-1, "h").loc["2022-01-02":"2022-09-30"]
+    fallen = given[given.index.notna()].shift(-1, "h").loc["2022-01-02":"2022-09-30"]
     assert fallen.any()
     assert rain.tz_convert("UTC").reindex(fallen.index).to_numpy() == pytest.approx(fallen.to_numpy())
