@@ -50,7 +50,7 @@ def test_a_short_gap_in_the_forecasts_is_not_filled():
 
 def test_a_scenarios_weather_has_no_lead():
     features = build(CITY.weather, FORECASTS)[ORIGIN:].reset_index()
-    laid = lay_scenario(features, pd.DataFrame({"datetime": [ORIGIN], "temp": 30.0}), features, "warm.csv")
+    laid, _ = lay_scenario(features, pd.DataFrame({"datetime": [ORIGIN], "temp": 30.0}), features, "warm.csv")
     assert laid["weather_lead"][:2].isna().tolist() == [True, False]
 
 
