@@ -39,8 +39,9 @@ def make_forecast(
     outlook = model.refresh(features, target).outlook(features, request)
     tables = {"rows": outlook.rows} | outlook.totals
     tables = {name: _flag_findings(scale_intervals(table, interval_scale), findings) for name, table in tables.items()}
+    daily = is_daily(features["datetime"])
     for name, period in PERIODS.items():
-        tables[name] = _flag_partial(tables[name], outlook.system["datetime"], period, is_daily(features["datetime"]))
+        tables[name] = _flag_partial(tables[name], outlook.system["datetime"], period, daily)
     tables = {name: name_stations(table, stations) for name, table in tables.items()}
     return ExplainedOutlook(**tables, drivers=model.explain(features, request))
 

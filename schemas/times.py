@@ -33,6 +33,11 @@ def wall_clock(times: pd.Series) -> pd.Series:
     return times.dt.tz_localize(None)
 
 
+def read_wall_clock(time: pd.Timestamp) -> datetime:
+    """One local time, without its zone."""
+    return time.tz_localize(None).to_pydatetime()
+
+
 def is_daily(times: pd.Series) -> bool:
     """Whether the times are the starts of days, which is 01:00 where a clock change skips midnight.
 

@@ -6,7 +6,7 @@ from ..forecasting.screening.holds import flag_held
 from ..runtime.stage import current_task, stage
 from ..schemas.errors import InputError
 from ..schemas.tables import Counts, Stations
-from ..schemas.times import align, measure_span
+from ..schemas.times import align, measure_span, read_wall_clock
 from ..sources.stations.identity import join_stations, rename_counts
 from ..store.models import Model, StoredHistory
 from ..store.results import Ingested
@@ -29,7 +29,7 @@ def merge(new: Ingested, champion: Model, recent: StoredHistory | None) -> Inges
     if match.loss and recent:  # Then the files replace nothing that a forecast has had.
         known = extend_counts(known, tables.read(recent.counts))
     counts = merge_counts(rename_counts(known, new.station_map), newer, match.loss)
-    span, unseen = measure_span(counts["datetime"]), align(learnt.end, new.zone).tz_localize(None).to_pydatetime()
+    span, unseen = measure_span(counts["datetime"]), read_wall_clock(align(learnt.end, new.zone))
     task.log(f"the champion's counts end at {learnt.end:%Y-%m-%d %H:%M}, and the newest at {span.end:%Y-%m-%d %H:%M}")
     stations = join_stations(tables.read(kept.stations), tables.read(new.stations), new.station_map)
     return replace(

@@ -8,6 +8,7 @@ from ..schemas.settings import InputSettings
 from ..schemas.tables import Features, Request
 from ..sources.files.find import pick_only_file
 from ..sources.weather.files import read_weather
+from ..sources.weather.layers import follow_history
 from ..sources.weather.unit_check import check_same_units
 from ..store.files import Table
 from ..store.results import Ingested
@@ -19,8 +20,7 @@ def imagine(
 ) -> Table[Features]:
     """Lay a scenario's weather or inputs over the features. It is read as a weather file is, and not repaired."""
     task, read = current_task(), current_task().tables.read
-    day_first = history.understood.day_first if settings.day_first is None else settings.day_first
-    settings = settings.model_copy(update={"timezone": history.zone, "day_first": day_first})
+    settings = follow_history(settings, history.span, history.understood.day_first)
     with reading_files(task.tables.workspace, [file]) as files:
         path = pick_only_file(files, "--scenario")
         try:

@@ -24,8 +24,10 @@ def screen(
         given, task.tables.read(features), exports, memory, continuation, force, periods.exclude + periods.closures
     )
     for doubt in screening.memory.accepted:
-        task.log(*[f"{doubt.id} is released: a later export bears it out, or --force"] * (doubt not in memory.accepted))
+        if doubt not in memory.accepted:
+            task.log(f"{doubt.id} is released: a later export bears it out, or --force")
     for doubt in screening.memory.doubts:
         task.log(f"{doubt.id} is {'held' if doubt.held else 'noted'}{'' if doubt.open else ', and needs nobody now'}")
-    task.log(*[] if screening.memory.doubts else ["the new counts continue the history"])
+    if not screening.memory.doubts:
+        task.log("the new counts continue the history")
     return Screened(task.tables.rewrite("clean_counts", flagged, given, counts), screening)

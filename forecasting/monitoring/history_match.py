@@ -4,14 +4,13 @@ All tables are Counts or Target, sorted by time.
 """
 
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
 import pandas as pd
 
 from ...schemas.columns import CountFlag
 from ...schemas.findings import Continuation
-from ...schemas.times import DAY, convert_times, end_of, is_daily, midnight, wall_clock
+from ...schemas.times import DAY, convert_times, end_of, is_daily, midnight, read_wall_clock, wall_clock
 from ..evaluation.folds import cut_before
 from ..grid import HOURS_A_DAY, Grid, find_cells, find_stations
 
@@ -70,9 +69,11 @@ def match_history(known: pd.DataFrame, new: pd.DataFrame, *, may_continue: bool 
         share = f"{differing / compared:.0%} of the counts that it shares with the champion's history"
         return Mismatch(f"{share} are different", unrelated=False)
 
-    known_end = _read_clock(convert_times(pd.Series([end_of(known["datetime"], daily)]), new["datetime"].dt.tz).iloc[0])
+    known_end = read_wall_clock(
+        convert_times(pd.Series([end_of(known["datetime"], daily)]), new["datetime"].dt.tz).iloc[0]
+    )
     rewritten = [pd.Timestamp(int(day), unit="D").to_pydatetime() for day in overlap.days[overlap.rewritten][:1]]
-    first, start = (_read_clock(table["datetime"].iloc[0]) for table in (known, new))
+    first, start = (read_wall_clock(table["datetime"].iloc[0]) for table in (known, new))
     whole = not may_continue or start - first <= MAX_LOST_START_SHARE * (known_end - first)
     # Some weeks that are lower than they were may have been mended. The check of their level tells.
     thinner = overlap.lost[overlap.lost > MAX_LOST_SHARE]
@@ -84,8 +85,10 @@ def match_history(known: pd.DataFrame, new: pd.DataFrame, *, may_continue: bool 
 def merge_counts(known: pd.DataFrame, new: pd.DataFrame, loss: str | None) -> pd.DataFrame:
     """The champion's counts with newer ones laid over them. Those of a history that has shrunk replace none."""
     if loss:
-        new = new[wall_clock(new["datetime"]) > _read_clock(known["datetime"].iloc[-1])]
-    elif (last := _read_clock(new["datetime"].iloc[-1])) >= _read_clock(_trim_zeros(known)["datetime"].iloc[-1]):
+        new = new[wall_clock(new["datetime"]) > read_wall_clock(known["datetime"].iloc[-1])]
+    elif (last := read_wall_clock(new["datetime"].iloc[-1])) >= read_wall_clock(
+        _trim_zeros(known)["datetime"].iloc[-1]
+    ):
         known = known.iloc[: int(wall_clock(known["datetime"]).searchsorted(last, "right"))]
     return extend_counts(known, new)
 
@@ -134,7 +137,7 @@ def _find_loss(known: pd.DataFrame, new: pd.DataFrame, lost: float, whole: bool)
     if not whole:
         return None
     (first, last), (start, end) = (
-        table["datetime"].iloc[[0, -1]].map(_read_clock) for table in (_trim_zeros(known), new)
+        table["datetime"].iloc[[0, -1]].map(read_wall_clock) for table in (_trim_zeros(known), new)
     )
     if end < last - MAX_LOST_END or end - start < min((1 - MAX_LOST_START_SHARE) * (last - first), ENOUGH_HISTORY):
         return f"it covers {_describe_span(new)}, and the champion's {_describe_span(known)}"
@@ -150,10 +153,6 @@ def _find_loss(known: pd.DataFrame, new: pd.DataFrame, lost: float, whole: bool)
 def _trim_zeros(counts: pd.DataFrame) -> pd.DataFrame:
     """Up to the last ride. An export may be padded with zeros to the end of its month, and the next one shorter."""
     return counts.iloc[: len(counts) - int((counts["count"].to_numpy() > 0)[::-1].argmax())]
-
-
-def _read_clock(time: pd.Timestamp) -> datetime:
-    return time.tz_localize(None).to_pydatetime()
 
 
 def _keep_last(table: pd.DataFrame) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from ...schemas.settings import Period
 from ...schemas.times import is_daily
 from ..features.table import area_rows
 from ..grid import HOURS_A_DAY, build_panel, locate_counts, mark_usable
+from ..models.auto.estimator import SYSTEM_DAYS
 from .batch import Batch, Block, Suspicion
 from .counters import check_impossible, check_stuck
 from .exports import make_doubt, name_exports
@@ -23,7 +24,6 @@ from .shape import check_clock, check_shape
 
 # The smallest parts come first. Each check sees the counts without what the earlier ones hold.
 CHECKS = (check_stuck, check_impossible, check_network, check_feed, check_clock, check_shape, check_shares, check_level)
-PAST_DAYS = 800  # As far as the model looks back.
 BATCH = timedelta(days=3)  # Shorter exports are judged together.
 EVIDENCE = timedelta(days=5)  # Of newer counts, to bear a change out.
 
@@ -55,8 +55,10 @@ def check_counts(
                 followed.add((later, first.kind, first.change))
             if is_accepted(doubt):
                 continue
-            doubt, since = _describe(suspicion, batch, counts, exports), raised.get(doubt.id)
-            if since and suspicion is not first and first.may_be_real and doubt.periods[-1].end >= since + EVIDENCE:
+            since, goes_on = raised.get(doubt.id), suspicion is not first
+            if goes_on:
+                doubt = _describe(suspicion, batch, counts, exports)
+            if since and goes_on and first.may_be_real and doubt.periods[-1].end >= since + EVIDENCE:
                 borne_out.append(doubt)
             else:
                 doubts.append(doubt)
@@ -69,7 +71,7 @@ def _split_batches(
 ) -> list[Batch]:
     """They share their arrays, so one must be copied before anything in it is held."""
     slots = 1 if is_daily(area_rows(features)["datetime"]) else HOURS_A_DAY
-    panel = build_panel(counts, slots, PAST_DAYS)
+    panel = build_panel(counts, slots, SYSTEM_DAYS)
     grid, (cells, places, stations) = panel.grid, locate_counts(counts, slots)
     flagged = ~mark_usable(counts) & (counts["flag"] != CountFlag.PARTIAL).to_numpy()
     set_aside = grid.lay_out(cells[flagged], places[flagged], len(stations), np.ones(flagged.sum())) == 1

@@ -12,7 +12,7 @@ from ...schemas.columns import CountFlag
 from ...schemas.errors import InputError
 from ...schemas.findings import Continuation, Doubt, Export, Screening, ScreenMemory
 from ...schemas.settings import Period
-from ...schemas.times import end_of, wall_clock
+from ...schemas.times import end_of, read_wall_clock, wall_clock
 from .counts import BATCH, check_counts
 from .exports import check_exports
 from .holds import count_rides, flag_held, list_shut_stations
@@ -37,7 +37,7 @@ def screen_counts(
     `force` accepts the doubts if they would keep a model from being promoted. Periods that the settings have
     `named`, as excluded or closed, are in no doubt.
     """
-    end = end_of(counts["datetime"]).tz_localize(None).to_pydatetime()
+    end = read_wall_clock(end_of(counts["datetime"]))
     accepted = [doubt for doubt in memory.accepted if count_rides(counts, doubt.periods) == doubt.rides]
     earlier = [doubt for doubt in memory.doubts if count_rides(counts, doubt.periods) == doubt.rides]
 
@@ -122,7 +122,7 @@ def _list_edges(
     """The starts of the exports to check, and whether the first is really one."""
     seams = sorted({*memory.edges, *(export.end for export in exports)})
     if not continuation:
-        first = counts["datetime"].iloc[0].tz_localize(None).to_pydatetime()
+        first = read_wall_clock(counts["datetime"].iloc[0])
         seams = [seam for seam in seams if max(end - WINDOW, first + (end - first) / 2) <= seam <= end - BATCH][-1:]
         start = max(end - FIRST_WINDOW, first + (end - first) / 2)
         return (seams, True) if seams and seams[0] < start + BATCH else ([start, *seams], False)

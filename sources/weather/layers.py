@@ -50,7 +50,7 @@ def gather_weather(
     The history's zone and its `day_first` hold for these files too. The forecast starts at `origin`, or else at the
     history's end. Weather from `today` on that has neither counts nor `issued` is a forecast that was issued `today`.
     """
-    settings = _follow_history(settings, span, day_first)
+    settings = follow_history(settings, span, day_first)
     start, end, today = (align(at, span.zone) for at in (origin or span.end, span.end, today or find_today(span.zone)))
     coming = max(today, end)
 
@@ -93,7 +93,7 @@ def read_forecasts(
     stations: pd.DataFrame,
 ) -> tuple[pd.DataFrame, Readings]:
     """A backtest's forecasts, and the notes on them. They are read as the weather files of the history."""
-    given = _average_other_sites(read_weather(files, _follow_history(settings, span, day_first), span.daily), stations)
+    given = _average_other_sites(read_weather(files, follow_history(settings, span, day_first), span.daily), stations)
     name = ", ".join(file.name for file in files)
     if given.forecasts is None or not given.weather.empty:
         raise InputError(
@@ -131,7 +131,7 @@ def overlay_weather(base: pd.DataFrame, newer: pd.DataFrame, start: datetime | N
     return without_needless_site(weather.assign(**{WEATHER_LEAD: lead}) if lead.notna().any() else weather)
 
 
-def _follow_history(settings: InputSettings, span: Span, day_first: bool | None) -> InputSettings:
+def follow_history(settings: InputSettings, span: Span, day_first: bool | None) -> InputSettings:
     day_first = day_first if settings.day_first is None else settings.day_first
     return settings.model_copy(update={"timezone": span.zone, "day_first": day_first})
 
