@@ -51,7 +51,8 @@ reading = group(
     click.option("--date-format", metavar="FORMAT", help="The format of times that are not recognised, as strptime's."),
     pairs("--only", "only", "NAME=VALUE", "Use only the rows in which a column has this value. Repeatable."),
     click.option("--absent-rows", type=click.Choice(["zero", "unknown"]), help="What an hour without a row means."),
-    click.option("--stations", type=PATH, metavar="FILE", help="A table of stations: names, places and older ids."),
+    click.option("--stations", type=PATH, metavar="FILE", help="Stations: names, places, capacities and older ids."),
+    click.option("--status", type=PATH, multiple=True, metavar="FILE", help="The bikes at each station. Repeatable."),
     click.option("--encoding", metavar="NAME", help="The encoding of text files, such as cp1252."),
 )
 search = group(

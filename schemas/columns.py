@@ -31,6 +31,7 @@ WEATHER_LEAD = "weather_lead"  # The days from a weather forecast's issue to its
 CALENDAR = ("holiday", "workingday", "season")
 PARTS = ("casual", "registered")
 NO_STATION = "(no station)"
+RIDE_DECIMALS = 2  # Of expected rides and of chances, wherever people read them: in CSV and on the planner's page.
 AREA = ""  # The site whose weather stands for the whole system.
 
 

@@ -16,7 +16,7 @@ from .settings import ServiceSettings, Settings, SettingsGroup
 
 CONFIG_NAME = "bikecast.toml"
 PREFIX = "BIKECAST_"
-SECRETS = ("alert_urls", "weather_api_key")
+SECRETS = ("alert_urls", "weather_api_key", "gbfs_url")
 P = TypeVar("P", bound=SettingsGroup)
 S = TypeVar("S", bound=ServiceSettings)
 

@@ -105,6 +105,17 @@ class ServiceSettings(SettingsGroup):
     weather_api_key: SecretStr | None = Field(default=None, description="The key of a commercial Open-Meteo plan.")
 
 
+class FeedSettings(SettingsGroup):
+    gbfs_url: SecretStr | None = Field(
+        default=None, description="The gbfs.json of a live feed, which gives the stations and their status."
+    )
+    gbfs_minutes: float = Field(default=5, gt=0, description="How often `bikecast serve` collects the status.")
+
+
+class StatusSettings(FeedSettings, InputSettings):
+    """How to get the stations' status, from files or the feed."""
+
+
 class WeatherSettings(ServiceSettings, InputSettings):
     """How to get weather, from files or the service."""
 
@@ -181,7 +192,7 @@ class ForecasterSettings(ReplaySettings):
     workers: int | None = Field(default=None, ge=1, description="How many cores to use. Unset: all.")
 
 
-class Settings(OperationSettings, ForecasterSettings):
+class Settings(OperationSettings, FeedSettings, ForecasterSettings):
     """All that `bikecast.toml` may hold."""
 
     history: tuple[Path, ...] = Field(default=(), description="Files, folders or globs of counts or trips.")
@@ -189,7 +200,10 @@ class Settings(OperationSettings, ForecasterSettings):
     weather_forecasts: tuple[Path, ...] = Field(
         default=(), description="Files, folders or globs of past weather forecasts, for a backtest."
     )
-    stations: Path | None = Field(default=None, description="A table of stations: names, places and older ids.")
+    stations: Path | None = Field(
+        default=None, description="A table of stations: names, places, capacities, older ids."
+    )
+    status: tuple[Path, ...] = Field(default=(), description="Files, folders or globs of the bikes at each station.")
     future: Path | None = Field(default=None, description="A file whose rows are the hours to forecast.")
     workspace: Path = Field(
         default=Path("bikecast-workspace"), description="The folder for models, forecasts and runs."

@@ -66,6 +66,7 @@ class Counts(Timed):
     count: Series[int] = pa.Field(ge=0)
     flag: Series[pa.Category] = pa.Field(isin=[flag.value for flag in CountFlag])
     implied: Series[bool] | None  # A zero that the input gave by leaving the row out.
+    arrivals: Series[np.float32] | None = pa.Field(ge=0, nullable=True)  # NaN where the input does not tell.
     casual: Series[float] | None = pa.Field(nullable=True)
     registered: Series[float] | None = pa.Field(nullable=True)
 
@@ -78,6 +79,7 @@ class Target(Timed):
     count: Series[int] = pa.Field(ge=0)
     log_count: Series[float] = pa.Field(ge=0)
     flag: Series[pa.Category] = pa.Field(isin=[flag.value for flag in CountFlag])
+    arrivals: Series[np.float32] | None = pa.Field(ge=0, nullable=True)
 
 
 class Weather(Timed, Open):
@@ -134,6 +136,34 @@ class Stations(Schema):
     name: Series[str] = pa.Field(nullable=True)
     latitude: Series[float] = pa.Field(nullable=True, ge=-90, le=90)
     longitude: Series[float] = pa.Field(nullable=True, ge=-180, le=180)
+    capacity: Series[float] | None = pa.Field(nullable=True, ge=1)  # The most bikes that it holds.
+
+
+class Status(Timed):
+    """One row for each report of a station, sorted by time. These are stocks, and are never summed."""
+
+    _key = ("datetime", "station")
+    station: Series[pa.Category]
+    bikes: Series[np.int16] = pa.Field(ge=0)  # That can be rented.
+    docks: Series[np.float32] = pa.Field(ge=0, nullable=True)  # That are free.
+    is_renting: Series[bool]
+    is_returning: Series[bool]
+
+
+class Stock(Status):
+    """One row for each forecast's start and station: the recent report that the forecast starts from."""
+
+    _key = ("origin", "station")
+    origin: Series[Any]
+
+
+class Availability(Timed):
+    """One row for each step and station whose status is known."""
+
+    _key = ("datetime", "station")
+    station: Series[pa.Category]
+    with_bike: Series[np.float32] = pa.Field(ge=0, le=1)  # The share of the step in which a ride could start,
+    with_dock: Series[np.float32] = pa.Field(ge=0, le=1, nullable=True)  # and in which one could end.
 
 
 class Ledger(Timed):
@@ -177,6 +207,14 @@ class Forecast(Timed):
     p90: Series[float]
     flag: Series[str]
     count_as_is: Series[float] | None = pa.Field(ge=0)  # In a scenario: the `count` without it.
+    arrivals: Series[float] | None = pa.Field(ge=0)
+    net: Series[float] | None  # Arrivals less departures.
+    net_p10: Series[float] | None
+    net_p90: Series[float] | None
+    # At the end of the step, if nobody rebalances. NaN past the first day, and without a recent status.
+    bikes: Series[float] | None = pa.Field(ge=0, nullable=True)
+    p_empty: Series[float] | None = pa.Field(ge=0, le=1, nullable=True)
+    p_full: Series[float] | None = pa.Field(ge=0, le=1, nullable=True)
 
     @pa.dataframe_check(error="has quantiles out of order")
     @classmethod
@@ -211,6 +249,31 @@ class Backtest(Forecast):
     _key = ("origin", "datetime", "station")
     origin: Series[Any]
     actual: Series[int] = pa.Field(ge=0)
+    actual_arrivals: Series[float] | None = pa.Field(ge=0, nullable=True)
+
+
+class Plan(Schema):
+    """One row for each station with a capacity, and in a backtest for each origin too. It covers 24 hours.
+
+    The columns from `bikes` on are there only with a recent status, and empty for a station that has none. A forecast's
+    plan is sorted by the rides that a move saves.
+    """
+
+    _key = ("origin", "station")
+    origin: Series[Any] | None
+    station: Series[str]
+    station_name: Series[str] | None = pa.Field(nullable=True)
+    capacity: Series[int] = pa.Field(ge=1)
+    target: Series[int] = pa.Field(ge=0)
+    low: Series[int] = pa.Field(ge=0)
+    high: Series[int] = pa.Field(ge=0)
+    lost: Series[float] = pa.Field(ge=0)
+    bikes: Series[pd.Int64Dtype] | None = pa.Field(ge=0, nullable=True)
+    lost_as_is: Series[float] | None = pa.Field(ge=0, nullable=True)
+    empty_at: Series[Any] | None = pa.Field(nullable=True)
+    full_at: Series[Any] | None = pa.Field(nullable=True)
+    move: Series[pd.Int64Dtype] | None = pa.Field(nullable=True)
+    saved: Series[float] | None = pa.Field(nullable=True)
 
 
 class Scores(Schema):

@@ -134,6 +134,7 @@ class Predicted:
     forecast_weather: Table[tables.Weather]
     submission: Table[tables.Submission]  # For --format kaggle.
     reasons: tuple[str, ...]  # A sentence for each unusual day.
+    plan: Table[tables.Plan] | None = None  # Once `plan` has run.
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ BELOW = {
     "store": {"schemas"},
     "reporting": {"schemas"},
     "forecasting": {"schemas"},
+    "planning": {"schemas"},
     "sources": {"schemas"},
 }
 PLAIN = set(BELOW) - {"store"}
