@@ -25,9 +25,10 @@ date_format = "%d %b %Y, %Hh%M"
 only = { mode = "bike" }
 absent_rows = "zero"
 stations = "stations.csv"
+status = ["status"]
+gbfs_url = "https://example.org/gbfs/gbfs.json"
 latitude = 52.52
 longitude = 13.4
-weather_api_key = "..."
 country = "DE-BE"
 exclude = [{ start = 2024-03-04T00:00:00, end = 2024-03-06T00:00:00 }]
 closures = [{ start = 2024-12-24T00:00:00, end = 2024-12-27T00:00:00, stations = ["17"] }]
@@ -68,4 +69,4 @@ def _to_toml(value: Any, folder: Path) -> Item:
     if isinstance(value, Path):
         path = Path(os.path.normpath(value))
         value = (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-    return tomlkit.item(value)
+    return tomlkit.item("..." if value is None else value)  # TOML has no null.
