@@ -24,12 +24,14 @@ F = TypeVar("F", bound=Stored)
 class Journal(Record):
     renames: dict[str, str]  # Each target's draft.
     committed: bool
+    removals: tuple[str, ...] = ()
 
 
 class Changes:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._renames: dict[str, str] = {}
+        self._removals: list[str] = []
 
     def draft(self, target: Path) -> Path:
         """Where to write what `target` is to hold."""
@@ -50,6 +52,9 @@ class Changes:
         shutil.copyfile(self._workspace.locate(stored), self.draft(target))
         return replace(stored, path=self._workspace.relate(target))
 
+    def remove(self, stored: Stored) -> None:
+        self._removals.append(stored.path)
+
     def commit(self) -> None:
         for target, draft in self._renames.items():
             flush_to_disk(self._workspace.root / draft)
@@ -58,7 +63,8 @@ class Changes:
         settle(self._workspace)
 
     def _write_journal(self, committed: bool) -> None:
-        write_record(self._workspace.pending / "journal.json", Journal(renames=self._renames, committed=committed))
+        journal = Journal(renames=self._renames, committed=committed, removals=tuple(self._removals))
+        write_record(self._workspace.pending / "journal.json", journal)
 
 
 @contextmanager
@@ -79,4 +85,6 @@ def settle(workspace: Workspace) -> None:
             if journal.committed and draft.exists():
                 draft.replace(workspace.root / target)
             draft.unlink(missing_ok=True)
+        for name in journal.removals if journal.committed else ():
+            (workspace.root / name).unlink(missing_ok=True)
     shutil.rmtree(workspace.pending, ignore_errors=True)

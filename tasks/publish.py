@@ -10,7 +10,7 @@ from ..store.models import Version
 from ..store.results import Ingested, Predicted, Requested, Scored
 from ..store.scoring import keep_live_scores
 
-LATEST = ("system", "daily", "weekly", "monthly", "station_daily", "drivers")
+LATEST = ("system", "daily", "weekly", "monthly", "station_daily", "drivers", "plan")
 
 
 @stage("publish", cached=False)
@@ -21,6 +21,7 @@ def publish(
     requested: Requested,
     scored: Scored,
     findings: tuple[Finding, ...],
+    page: Stored | None = None,
 ) -> None:
     """Archive the forecast and the scores of earlier ones, and make it the latest."""
     run = current_run()
@@ -43,10 +44,10 @@ def publish(
         tables=tables,
     )
     keep_live_scores(run.workspace, run.changes, entry, history, scored)
-    _archive(run, entry)
+    _archive(run, entry, page)
 
 
-def _archive(run: Run, entry: Published) -> None:
+def _archive(run: Run, entry: Published, page: Stored | None) -> None:
     """Keep the forecast with its weather, and put it at the stable paths unless a later one is there."""
     task = current_task()
     workspace, folder = run.workspace, locate_entry(run.workspace, entry.name)
@@ -63,8 +64,14 @@ def _archive(run: Run, entry: Published) -> None:
         later = f"{latest.forecast.origin:%Y-%m-%d %H:%M}"
         task.warn(f"the forecast is archived, but the one from {later} starts later and stays the latest")
         return
-    same = latest and latest.forecast.name == entry.name and all(map(workspace.is_intact, latest.files.values()))
-    files = latest.files if latest and same else _write_latest(run, entry)
+    before = latest.files if latest else {}
+    files = {name: file for name, file in before.items() if name != "page"}
+    same = latest and latest.forecast.name == entry.name and all(map(workspace.is_intact, files.values()))
+    files = files if same else _write_latest(run, entry)
+    if page:
+        files["page"] = _write_page(run, page)
+    for name in before.keys() - files.keys():  # An older forecast's plan or page must not pass for this one's.
+        run.changes.remove(before[name])
     record = LatestRecord(forecast=entry.model_copy(update={"tables": kept.tables}), files=files)
     run.changes.write(workspace.forecasts / "latest.json", record)
     run.record.outputs |= {name: file.path for name, file in files.items()}
@@ -75,11 +82,17 @@ def _archive(run: Run, entry: Published) -> None:
         task.log(f"the forecast is the latest, and archived as {entry.name}")
 
 
+def _write_page(run: Run, page: Stored) -> Stored:
+    path = run.workspace.forecasts / "latest.html"
+    placed = Stored(run.workspace.relate(path), page.digest)
+    return placed if run.workspace.is_intact(placed) else run.changes.copy(page, path)
+
+
 def _write_latest(run: Run, entry: Published) -> dict[str, Stored]:
     """One system is its own total, so that all the paths always hold the same forecast."""
     files = {}
     tables = {"system": entry.tables["forecast"], "station_daily": entry.tables["daily"]} | entry.tables
-    latest = {"latest": tables["forecast"]} | {f"latest_{name}": tables[name] for name in LATEST}
+    latest = {"latest": tables["forecast"]} | {f"latest_{name}": tables[name] for name in LATEST if name in tables}
     for name, table in latest.items():
         path = run.workspace.forecasts / f"{name}.parquet"
         files[name] = Stored(run.changes.copy(table, path).path, table.digest)

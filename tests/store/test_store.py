@@ -14,7 +14,7 @@ from bikecast.store import journal, models
 from bikecast.store.cache import digest_input, fingerprint, read_cached, write_cached
 from bikecast.store.estimators import load_estimator, save_estimator
 from bikecast.store.exports import export_table
-from bikecast.store.files import Table, write_record
+from bikecast.store.files import Stored, Table, write_record
 from bikecast.store.formats import create_workspace
 from bikecast.store.journal import Changes, settle
 from bikecast.store.retention import prune
@@ -92,6 +92,7 @@ def test_changes_take_effect_together_or_not_at_all(workspace, folder, monkeypat
     for target in targets:
         target.write_text("old")
         changes.draft(target).write_text("new")
+    changes.remove(Stored(workspace.marker.name, ""))
     if committed:
         with monkeypatch.context() as patch:
             patch.setattr(journal, "settle", lambda workspace: None)  # The process dies before the first rename.
@@ -99,6 +100,7 @@ def test_changes_take_effect_together_or_not_at_all(workspace, folder, monkeypat
     assert [target.read_text() for target in targets] == ["old", "old"]
     settle(workspace)
     assert [target.read_text() for target in targets] == ["new" if committed else "old"] * 2
+    assert workspace.marker.exists() != committed
     assert not list(folder.rglob(".*"))
 
 
