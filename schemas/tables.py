@@ -67,6 +67,8 @@ class Counts(Timed):
     flag: Series[pa.Category] = pa.Field(isin=[flag.value for flag in CountFlag])
     implied: Series[bool] | None  # A zero that the input gave by leaving the row out.
     arrivals: Series[np.float32] | None = pa.Field(ge=0, nullable=True)  # NaN where the input does not tell.
+    with_bike: Series[np.float32] | None = pa.Field(ge=0, le=1, nullable=True)  # As in Availability. NaN: unknown.
+    with_dock: Series[np.float32] | None = pa.Field(ge=0, le=1, nullable=True)
     casual: Series[float] | None = pa.Field(nullable=True)
     registered: Series[float] | None = pa.Field(nullable=True)
 
@@ -80,6 +82,8 @@ class Target(Timed):
     log_count: Series[float] = pa.Field(ge=0)
     flag: Series[pa.Category] = pa.Field(isin=[flag.value for flag in CountFlag])
     arrivals: Series[np.float32] | None = pa.Field(ge=0, nullable=True)
+    with_bike: Series[np.float32] | None = pa.Field(ge=0, le=1, nullable=True)
+    with_dock: Series[np.float32] | None = pa.Field(ge=0, le=1, nullable=True)
 
 
 class Weather(Timed, Open):
@@ -250,6 +254,8 @@ class Backtest(Forecast):
     origin: Series[Any]
     actual: Series[int] = pa.Field(ge=0)
     actual_arrivals: Series[float] | None = pa.Field(ge=0, nullable=True)
+    with_bike: Series[np.float32] | None = pa.Field(ge=0, le=1, nullable=True)
+    with_dock: Series[np.float32] | None = pa.Field(ge=0, le=1, nullable=True)
 
 
 class Plan(Schema):
