@@ -19,6 +19,7 @@ class SheetCounts(Timed):
     count: Series[int] = pa.Field(ge=0)
     flag: Series[pa.Category]
     minutes: Series[np.int16]  # That the row covers. -1: absent rows are zeros. 0: an hour or a day.
+    arrivals: Series[np.float32] | None = pa.Field(nullable=True)
     casual: Series[float] | None = pa.Field(nullable=True)
     registered: Series[float] | None = pa.Field(nullable=True)
 
@@ -28,6 +29,8 @@ class SheetTrips(Timed):
 
     station: Series[pa.Category]
     mark: Series[str]  # The trip's id, or else the bike's, or else empty.
+    minutes: Series[np.int32] | None  # From the minute of its start to that of its end. -1: unknown.
+    end_station: Series[pa.Category] | None
 
 
 class SheetReadings(Timed, Open):

@@ -53,6 +53,10 @@ def fill_absent_rows(
     }
     zeros = pd.DataFrame({"datetime": times[step], "station": pd.Categorical.from_codes(station, labels), "count": 0})
     zeros["flag"] = pd.Categorical.from_codes(np.where(shut[step, station], CLOSED, NONE), FLAGS)
+    if "arrivals" in counts:  # They are unknown where the nearest day with rows does not tell them.
+        told = counts["arrivals"].notna().groupby(counts["datetime"].dt.tz_localize(None).dt.normalize()).any()
+        told = told.reindex(calendar.wall.normalize(), method="nearest").to_numpy(bool)
+        zeros["arrivals"] = np.where(told[step], 0, np.nan).astype(np.float32)
     filled = pd.concat([counts.assign(implied=False), zeros.assign(implied=True)])
     return filled.sort_values(["datetime", "station"], ignore_index=True), [note for note in notes if notes[note]]
 

@@ -5,9 +5,10 @@ import pandas as pd
 
 from ...schemas.columns import PARTS, CountFlag
 from ...schemas.errors import InputError
+from ...schemas.settings import InputSettings
 from ..layouts.catalogue import simplify
 from ..parsing import words, zones
-from ..parsing.cells import factorize, is_absent, read_numbers, read_texts
+from ..parsing.cells import add_numbers, factorize, is_absent, read_numbers, read_texts
 from ..parsing.quarantine import Reason
 from ..parsing.rows import Rows
 from ..parsing.zones import MINUTE, MINUTES_A_DAY, MINUTES_AN_HOUR, Stamps, floor_days, to_numbers
@@ -26,7 +27,7 @@ CONTRADICTED = Reason("a later row has another count for the same time", _MEND, 
 
 
 def read_count_table(
-    rows: Rows, stamps: Stamps, counters: list[Counter], absent_rows: str | None
+    rows: Rows, stamps: Stamps, counters: list[Counter], settings: InputSettings
 ) -> tuple[pd.DataFrame, int]:
     """SheetCounts, and how many rows repeated another. Of rows that disagree, all but the last are set aside."""
     rejects, wide = rows.rejects, len(counters) > 1
@@ -73,7 +74,7 @@ def read_count_table(
                 count[rest],
             )
     minutes = np.broadcast_to(
-        -1 if events else _measure_steps(rows, times, when, series, count, absent_rows), len(when)
+        -1 if events else _measure_steps(rows, times, when, series, count, settings.absent_rows), len(when)
     )
     flags = _read_flags(rows)[source]
     for place, partial in ((place, c.partial) for place, c in zip(places, counters, strict=True)):
@@ -86,6 +87,8 @@ def read_count_table(
         "flag": pd.Categorical.from_codes(flags, FLAGS, validate=False),
         "minutes": minutes.astype(np.int16),
     }
+    if "arrivals" in rows.roles and "arrivals" not in settings.inputs and not wide:
+        table["arrivals"] = _read_arrivals(rows, source)
     for role in (role for role in PARTS if role in rows.roles and not wide):
         table[role] = read_numbers(rows.column(role), whole=True).values[source]
     return pd.DataFrame(table, copy=False), merged
@@ -106,13 +109,29 @@ def _check_counts(rows: Rows, counter: Counter, wide: bool) -> np.ndarray:
     values, rejects = counter.numbers.values, rows.rejects
     if len(unread := np.flatnonzero(counter.numbers.unread & rejects.kept)):
         unread = unread[~is_absent(read_texts(rows.sheet.column(counter.name), unread))]
-    good = (values >= 0) & (values <= LARGEST_COUNT) & (values == np.floor(values)) & rejects.kept
+    good = _is_count(values) & rejects.kept
     odd = np.flatnonzero(~good & rejects.kept)
     faults = {NOT_A_NUMBER: unread, NEGATIVE: odd[values[odd] < 0], NOT_A_COUNT: odd[values[odd] > 0]}
     for reason, found in (faults if wide else faults | {NO_COUNT: odd}).items():
         rejects.add(found, reason, counter.name, cells_only=wide)
     rejects.rows += wide * (int(good.sum()) + sum(map(len, faults.values())))
     return np.flatnonzero(good).astype(np.int32)
+
+
+def _is_count(values: np.ndarray) -> np.ndarray:
+    return (values >= 0) & (values <= LARGEST_COUNT) & (values == np.floor(values))
+
+
+def _read_arrivals(rows: Rows, source: np.ndarray) -> np.ndarray:
+    """Those of these rows. A cell that holds no count is unknown, and its row stays in use."""
+    names = rows.roles.list_headers("arrivals")
+    numbers = add_numbers([read_numbers(rows.sheet.column(name), whole=True) for name in names])
+    values = numbers.values[source]
+    good = _is_count(values)
+    odd = source[~good & (numbers.unread[source] | ~np.isnan(values))]
+    if len(odd := odd[~is_absent(read_texts(rows.column("arrivals"), odd))]):
+        rows.cautions.append(f"`{names[0]}` holds no count in {len(odd):,} of its cells, whose arrivals are unknown")
+    return np.where(good, values, np.nan).astype(np.float32)
 
 
 def _read_flags(rows: Rows) -> np.ndarray:

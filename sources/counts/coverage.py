@@ -9,6 +9,7 @@ from ...schemas.errors import InputError
 from ...schemas.times import midnight, steps
 from ..files import limits
 from ..parsing.zones import MINUTE, MINUTES_AN_HOUR, to_numbers
+from .arrivals import Arrivals
 from .count_table import FLAGS, NONE, PARTIAL
 
 SILENT_DAYS = 7  # No weather stops a whole system for so long: a file is missing, or the system was shut.
@@ -33,7 +34,9 @@ class Calendar:
             raise InputError(f"{grid}, and the limit for {rows:,} rows is {most:,}. Give fewer years or stations.")
 
 
-def count_trips(logs: Sequence[pd.DataFrame], fresh: Sequence[pd.DataFrame], cautions: list[str]) -> pd.DataFrame:
+def count_trips(
+    logs: Sequence[pd.DataFrame], fresh: Sequence[pd.DataFrame], notes: list[str], cautions: list[str]
+) -> pd.DataFrame:
     """SheetCounts by the hour of the `fresh` trips, over the days that the `logs` cover. Each gap gets a caution."""
     labels = pd.Index(sorted(set().union(*(log["station"].cat.categories for log in logs))), dtype="str")
     ends = min(log["datetime"].min() for log in logs), max(log["datetime"].max() for log in logs)
@@ -43,11 +46,13 @@ def count_trips(logs: Sequence[pd.DataFrame], fresh: Sequence[pd.DataFrame], cau
 
     counts, covered = np.zeros((len(hours), len(labels)), np.int32), np.zeros(day[-1] + 1, bool)
     busy = np.zeros((len(hours), MINUTES_AN_HOUR), bool)  # The minutes in which a trip starts.
+    arrivals = Arrivals(labels, day)
     for log, trips in zip(logs, fresh, strict=True):
         minute = (to_numbers(pd.DatetimeIndex(log["datetime"])) - to_numbers(hours[:1])[0]) // MINUTE
         busy.reshape(-1)[minute] = True
         hour = minute // MINUTES_AN_HOUR
-        covered |= _find_days(np.bincount(day, np.bincount(hour, minlength=len(hours))), months)
+        covered |= (days := _find_days(np.bincount(day, np.bincount(hour, minlength=len(hours))), months))
+        arrivals.add(trips, minute[trips.index], days)
         station = labels.get_indexer(trips["station"].cat.categories)[trips["station"].cat.codes]
         np.add.at(counts.reshape(-1), hour[trips.index] * len(labels) + station, np.int32(1))
 
@@ -61,6 +66,7 @@ def count_trips(logs: Sequence[pd.DataFrame], fresh: Sequence[pd.DataFrame], cau
         "count": counts[given].astype(np.int64),
         "flag": pd.Categorical.from_codes(np.where(known, NONE, PARTIAL).astype(np.int8)[hour], FLAGS),
         "minutes": np.full(len(hour), MINUTES_AN_HOUR, np.int16),
+        "arrivals": arrivals.take(given, notes, cautions),
     }
     for first, stop in find_true_runs(~covered):
         if first > 0 and stop < len(covered):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
 import pandas as pd
 
 from ...schemas.columns import CountFlag
@@ -22,6 +23,7 @@ from ..weather.sites import join_sheet_weather
 from ..weather.unit_check import check_steady_unit
 from .absent import fill_absent_rows
 from .across_sheets import are_counters_named, check_facts, find_renumbering, limit_stations
+from .arrivals import map_end_stations
 from .contents import FileContents, SheetContents, SheetFacts, SheetShape
 from .coverage import count_trips
 from .merge import merge_sources
@@ -56,21 +58,25 @@ def read_history(
     lacking = check_facts(facts, settings)
     uses, quarantine = (pd.concat([t[name] for t in tables], ignore_index=True) for name in ("stations", "quarantine"))
     known, mapping = identify_stations(uses, stations and read_station_table(stations, settings))
-    sheets = [SheetContents(_rename(own, mapping), fact) for own, fact in zip(tables, facts, strict=True)]
+    places = [own["trips"]["end_station"].cat.categories for own in tables if "end_station" in own.get("trips", ())]
+    ends = map_end_stations(set().union(*places), uses, mapping)
+    sheets = [SheetContents(_rename(own, mapping, ends), fact) for own, fact in zip(tables, facts, strict=True)]
     sheets.sort(key=lambda sheet: (sheet.last, sheet.facts.name))
     if (last := sheets[-1].last).year - (first := min(sheet.first for sheet in sheets)).year > MAX_SPAN_YEARS:
         span = f"The times run from {first:%Y-%m-%d} to {last:%Y-%m-%d}"
         raise InputError(f"{span}, and the limit is {MAX_SPAN_YEARS} years. Check them.")
 
-    counted = [sheet for sheet in sheets if "counts" in sheet.tables]
+    counted, left_out = [sheet for sheet in sheets if "counts" in sheet.tables], list[str]()
     sources, repeats = _list_sources(counted), sum(sheet.merged for sheet in facts)
     if logs := [sheet for sheet in sheets if "trips" in sheet.tables]:
         fresh = drop_repeats(logs)
-        sources.append((logs[-1].facts.name, count_trips([log.rides for log in logs], fresh, cautions)))
+        sources.append((logs[-1].facts.name, count_trips([log.rides for log in logs], fresh, left_out, cautions)))
         sources.sort(key=lambda source: source[1]["datetime"].iloc[-1])
         repeats += sum(len(log.rides) for log in logs) - sum(map(len, fresh))
     merged = merge_sources(sources, cautions)
     counts, daily = merged.counts, merged.daily
+    if "arrivals" in counts and counts["arrivals"].isna().all():
+        counts = counts.drop(columns="arrivals")
     limit_stations(counts)
     renumbering = find_renumbering(counts, sheets)
     without_zeros = [(sheet.first, sheet.last) for sheet in counted if sheet.rides["count"].all()]
@@ -85,7 +91,7 @@ def read_history(
     rows = words.describe_rows(sum(sheet.read for sheet in facts), repeats + merged.replaced, len(quarantine))
     rows += " (a row with several stations is one row for each)" * any(s.shape is SheetShape.WIDE for s in facts)
     notes = words.group_notes((sheet.name, sheet.notes) for sheet in facts) + concluded + words.describe_map(mapping)
-    notes += [*lacking, rows, _summarize(counts, len(labels), daily)]
+    notes += [*lacking, *left_out, rows, _summarize(counts, len(labels), daily)]
     cautions += words.group_notes((s.name, s.cautions) for s in facts) + words.describe_quarantine(quarantine)
     exports = tuple(_describe_export(sheet, daily, merged.overruled.get(sheet.facts.name)) for sheet in sheets)
     understood = _write_down(facts, settings)
@@ -106,7 +112,9 @@ def _read_with_shared_order(files: Sequence[F], settings: InputSettings, read_fi
     return contents
 
 
-def _rename(tables: dict[str, pd.DataFrame], mapping: StationMap) -> dict[str, pd.DataFrame]:
+def _rename(tables: dict[str, pd.DataFrame], mapping: StationMap, ends: StationMap) -> dict[str, pd.DataFrame]:
+    if "trips" in tables:
+        tables = tables | {"trips": apply_station_map(tables["trips"], ends, "end_station")}
     columns = {"trips": "station", "counts": "station", "weather": "site"}
     return tables | {name: apply_station_map(tables[name], mapping, columns[name]) for name in tables.keys() & columns}
 
@@ -151,4 +159,7 @@ def _summarize(counts: pd.DataFrame, stations: int, daily: bool) -> str:
     rides = f"{counts['count'].sum():,} rides" + f" at {stations:,} station{'s' * (stations > 1)}" * (stations > 0)
     flags, zone = counts["flag"].value_counts(), counts["datetime"].dt.tz or "no time zone"
     flagged = "".join(f"; {flags[flag]:,} flagged {flag}" for flag in CountFlag if flag and flags[flag])
+    if "arrivals" in counts:
+        unknown, total = counts["arrivals"].isna().sum(), np.nansum(counts["arrivals"].to_numpy(), dtype=float)
+        flagged += f"; {total:,.0f} arrivals" + f", which are unknown in {unknown:,} rows" * bool(unknown)
     return f"{rides}, by the {'day' if daily else 'hour'} from {first} to {last} ({zone}){flagged}"

@@ -6,7 +6,7 @@ from ...schemas.settings import InputSettings
 from ..files.frames import InputFile
 from ..files.sheets import Sheet
 from ..layouts.asking import read_or_ask, read_sheets
-from ..layouts.roles import assign_roles, list_given
+from ..layouts.roles import assign_roles
 from ..notes import describe_sheet, show_rows
 from ..parsing.dates import DayOrderError
 from ..parsing.rows import Rows, choose_zone, read_rows
@@ -44,12 +44,12 @@ def _read_sheet(sheet: Sheet, settings: InputSettings) -> SheetContents:
         rows.cautions.append(f"its times are read {how}; --timezone names the system's zone")
     stamps, timed = place_clock(rows.clock, zone), rows.rejects.kept.copy()
     if roles.trips:
-        tables["trips"], merged = read_trips(rows, stamps, list_given(settings).get("station") == "")
+        tables["trips"], merged = read_trips(rows, stamps, settings)
         shape, used = SheetShape.TRIPS, timed
     else:
         counters = read_counters(rows)
         names, stamps = [counter.name for counter in counters], _split_repeated_hour(rows, stamps, counters)
-        tables["counts"], merged = read_count_table(rows, stamps, counters, settings.absent_rows)
+        tables["counts"], merged = read_count_table(rows, stamps, counters, settings)
         shape = SheetShape.WIDE if len(names) > 1 else SheetShape.SYSTEM if rows.stations is None else SheetShape.LONG
         used = timed & (counters[0].numbers.values > 0)
     tables |= {"quarantine": rows.rejects.close(), "stations": list_station_uses(rows, stamps, used)}

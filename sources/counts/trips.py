@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ...schemas.errors import InputError, UnclearInputError
+from ...schemas.settings import InputSettings
 from ..layouts.catalogue import hints_at
-from ..layouts.roles import MisreadError
+from ..layouts.roles import MisreadError, list_given
 from ..parsing.cells import read_texts
 from ..parsing.rows import Rows
 from ..parsing.zones import MINUTE, Stamps, from_numbers, to_numbers
+from .arrivals import read_ends
 from .checks import FEWEST_ROWS, find_trip_fault
 from .contents import SheetContents
 
@@ -18,7 +20,7 @@ SAME_SHARE = 0.9  # Of the trips that two logs have in a shared period. If so ma
 CHANCE_SHIFT = pd.Timedelta(minutes=420)  # Trips so far apart match only by chance.
 
 
-def read_trips(rows: Rows, stamps: Stamps, whole_system: bool) -> tuple[pd.DataFrame, int]:
+def read_trips(rows: Rows, stamps: Stamps, settings: InputSettings) -> tuple[pd.DataFrame, int]:
     """SheetTrips, and how many rows repeated an earlier one."""
     sheet, roles, kept = rows.sheet, rows.roles, np.flatnonzero(rows.rejects.kept)
     times, stations = from_numbers(to_numbers(stamps.times)[stamps.codes[kept]], stamps.times.tz), rows.name_rows(kept)
@@ -28,16 +30,19 @@ def read_trips(rows: Rows, stamps: Stamps, whole_system: bool) -> tuple[pd.DataF
     unused = [name for name in sheet.header if name not in roles.list_headers() and not sheet.is_dated(name)]
     places = [name for name in unused if hints_at(name, "station") or not hints_at(name, "not_station")]
     places = [name for name in places if not (hints_at(name, "start") and hints_at(roles.time, "end"))]
-    if places and rows.stations is None and not whole_system:
+    if places and rows.stations is None and list_given(settings).get("station") != "":
         raise MisreadError(f"{sheet.name}: it has a row for each trip, but no column is known to be the `station`")
     mark = next((role for role in ("trip", "bike") if role in roles), None)
     marks = read_texts(rows.column(mark), None if rows.rejects.kept.all() else kept) if mark else ""
-    table = pd.DataFrame({"datetime": times, "station": stations, "mark": marks})
+    table = pd.DataFrame(
+        {"datetime": times, "station": stations, "mark": marks} | read_ends(rows, kept, times, settings)
+    )
 
     # A spreadsheet drops the seconds, so an id need agree only in its minute.
     slots = to_numbers(times) // (MINUTE if mark == "trip" else 1) * len(stations.categories) + stations.codes
     twins = np.flatnonzero(pd.Series(slots).duplicated(keep=False))
-    says = rows.number_rows(roles.list_headers("trip", "bike", "end", "end_station"), kept[twins])
+    telling = ("trip",) if mark == "trip" else ("bike", "end", "end_hour", "end_station")
+    says = rows.number_rows(roles.list_headers(*telling), kept[twins])
     cells = pd.DataFrame({"slot": slots[twins], "says": says})
     if mark == "trip" or (mark and (times.minute % 15).any()):  # At rounded times, a bike may leave twice.
         repeats = twins[cells.duplicated() & (table["mark"].iloc[twins].str.strip() != "").to_numpy()]

@@ -18,7 +18,9 @@ READINGS = (*CALENDAR, *WEATHER, "temp_max", "temp_min")
 PLACE = ("station", "station_name", "latitude", "longitude")
 TIME = ("datetime", "hour", "minute", "year", "month", "day")
 MARKERS = ("open", "closed", "flag", *PARTS)
-SETTABLE = (*TIME, "start", "count", *PLACE, "direction", "trip", *MARKERS, *READINGS, "site", "issued", "ignore")
+ENDS = ("end", "end_hour", "duration", "end_station", "end_station_name")
+RIDES = ("start", "count", "arrivals", *ENDS, "direction")  # Only a history has these.
+SETTABLE = (*TIME, *RIDES, *PLACE, "trip", *MARKERS, *READINGS, "site", "issued", "ignore")
 LISTS = ("count", "direction", "ignore", "trip")  # These roles may have several columns.
 SYNONYMS = {"date": "datetime", "time": "datetime", "station_id": "station", "name": "station_name"}
 BY_FILE = "FILE"  # As the column of `station`: each file is a station.
@@ -65,7 +67,7 @@ def assign_roles(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Roles
     """A column that the settings name need not be in every file: where it is not, the headers tell."""
     given, headers = list_given(settings), Headers(sheet.header)
     if kind != "history":
-        given = {role: name for role, name in given.items() if role not in ("start", "count", "direction")}
+        given = {role: name for role, name in given.items() if role not in RIDES or role in settings.inputs}
         given |= {"station": given["site"]} if "site" in given else {}
     layout = find_layout([*sheet.header, *(cell for row in sheet.preamble[:3] for cell in row)], kind == "history")
     named = {role: groups for role, name in given.items() if role != "site" and (groups := headers.match(name))}
@@ -91,6 +93,7 @@ def assign_roles(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Roles
         for role in (*PLACE, "hour"):
             if role in columns and columns[role][0] in known.get(f"start_{role}", ()):
                 del columns[role]
+        columns = {role: groups for role, groups in columns.items() if role not in ENDS}
     if start := columns.pop("start", None):
         columns["datetime"] = start
     if kind != "history":
@@ -108,14 +111,28 @@ def assign_roles(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Roles
     pick("minute")
     if kind == "history" and not trips:
         pick("count")
+        if len(columns.get("count", ())) == 1:
+            pick("arrivals")
     for role in PLACE if given.get("station") not in ("", BY_FILE) else ():
         pick(role, *((f"{side}_{role}", role) if trips else (role, f"start_{role}")))
     if trips:
         # A spreadsheet rounds long ids to 1.23E+15, which tells no two trips apart.
         known["trip"] = [group for group in known["trip"] if "E+" not in "".join(sheet.peek(group[0])[:20])]
         pick("trip")
+        ends = list(known["end"])
+        known["end"] = sorted(ends, key=lambda group: not sheet.is_dated(group[0]))
+        known["end_time"] = [group for group in ends if not sheet.is_dated(group[0])]
+        if columns.get("station", columns.get("station_name", [()]))[0] in known["start_station_name"]:
+            known["end_station"] = known["end_station_name"] + known["end_station"]  # Names go with names.
         for role in ("bike", "end", "end_station") if "trip" not in columns else ():  # They tell trips apart.
             pick(role)
+        if side == "start":
+            pick("end")
+            pick(*(("end_hour", "end_hour", "end_time") if "end" in columns else ("duration",)))
+            for role in ENDS[3:] if columns.keys() & PLACE[:2] else ():
+                pick(role)
+        else:
+            columns.pop("end", None)
     else:
         for role in (*MARKERS, *READINGS):
             pick(role)

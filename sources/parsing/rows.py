@@ -69,7 +69,7 @@ def read_rows(sheet: Sheet, roles: Roles, settings: InputSettings, kind: FileKin
     names = list(dict.fromkeys([*roles.list_headers(), *also, *only]))
     sheet.load(names)
     notes: list[str] = []
-    clock = _read_time(sheet, roles, settings, notes)
+    clock = read_time(sheet, roles, settings, notes)
     rejects = Rejects(sheet, len(clock.codes))
     rejects.add(sheet.overlong, OVERLONG)
     rejects.add(np.arange(len(clock.codes) - sheet.is_cut_off, len(clock.codes)), CUT_OFF)
@@ -90,7 +90,7 @@ def read_rows(sheet: Sheet, roles: Roles, settings: InputSettings, kind: FileKin
         clock = replace(clock, wall=np.where(used, clock.wall, np.datetime64("NaT", "us")))
     if not rejects.kept.any():
         rejects.close()
-    stations = _read_stations(sheet, roles, rejects.kept) if "station" in roles else None
+    stations = read_stations(sheet, roles, rejects.kept) if "station" in roles else None
     if stations is None and kind == "history" and list_given(settings).get("station") == BY_FILE:
         name = re.sub(r"[\s_-]*(?:19|20)\d\d(?:[_-]?\d\d){0,2}\b|(\.\w+)+$", "", sheet.name.rpartition("/")[2])
         stations = repeat_label(name.strip("_- ") or sheet.name, len(clock.codes))
@@ -103,7 +103,7 @@ def choose_zone(clock: Clock, settings: InputSettings) -> str | None:
     return settings.timezone or clock.zone or ("UTC" if in_utc else None)
 
 
-def _read_stations(sheet: Sheet, roles: Roles, kept: np.ndarray) -> pd.Categorical:
+def read_stations(sheet: Sheet, roles: Roles, kept: np.ndarray) -> pd.Categorical:
     """A row that has a station's name but no id gets the name, which `stations/identity.py` then matches to an id."""
     stations = read_labels(sheet.column(roles["station"]))
     if "station_name" in roles and len(blank := np.flatnonzero(stations.isna() & kept)):
@@ -117,7 +117,7 @@ def _read_stations(sheet: Sheet, roles: Roles, kept: np.ndarray) -> pd.Categoric
     return stations
 
 
-def _read_time(sheet: Sheet, roles: Roles, settings: InputSettings, notes: list[str]) -> Clock:
+def read_time(sheet: Sheet, roles: Roles, settings: InputSettings, notes: list[str]) -> Clock:
     name = roles.time
     dates = sheet.column(name) if "datetime" in roles else join_date(*(sheet.column(roles[role]) for role in TIME[3:]))
     day_first = roles.layout.day_first if settings.day_first is None else settings.day_first
