@@ -75,7 +75,7 @@ history = click.argument("history", nargs=-1, type=PATH)
 
 
 def out(what: str) -> Decorator:
-    return click.option("--out", type=PATH, metavar="FILE", help=f"A .csv or .parquet file for {what}.")
+    return click.option("--out", type=PATH, metavar="FILE", help=f"A .csv, .parquet or .xlsx file for {what}.")
 
 
 def list_given(options: dict[str, Any]) -> dict[str, Any]:

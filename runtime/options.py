@@ -11,7 +11,7 @@ from ..sources.files.find import find_files
 from ..store.models import read_champion
 from ..store.workspace import Workspace
 
-EXTENSIONS = (".csv", ".parquet")
+EXTENSIONS = (".csv", ".parquet", ".xlsx")
 TIME_SETTINGS = ("timezone", "weather_timezone", "day_first", "date_format")
 # How the champion's files were read is how their successors must be read, unless the user says otherwise.
 INHERITED = (*TIME_SETTINGS, "country", "columns", "units", "inputs", "only", "absent_rows")

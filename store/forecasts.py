@@ -24,7 +24,7 @@ class Published(Record):
     # The factor by which live errors widened its intervals.
     interval_scale: float = Field(validation_alias="stretch", serialization_alias="stretch")
     attention: tuple[str, ...]
-    tables: dict[str, Table[Any]]  # The forecast, its totals, its drivers and its weather.
+    tables: dict[str, Table[Any]]  # The forecast, its totals, its drivers, its plan, its weather and its stations.
     scores: Table[Any] | None = None
     settled: bool = False  # Whether its scores are final.
 

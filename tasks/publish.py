@@ -1,16 +1,12 @@
-from datetime import UTC, datetime
-
 from ..runtime.run import Run, current_run
 from ..runtime.stage import current_task, stage
 from ..schemas.findings import Finding
-from ..store.exports import export_table
+from ..store.exports import add_own_totals, export_forecast, label_forecast
 from ..store.files import Stored, Table, digest_file, digest_text, read_record
 from ..store.forecasts import LatestRecord, Published, is_superseded, locate_entry, read_latest
 from ..store.models import Version
 from ..store.results import Ingested, Predicted, Requested, Scored
 from ..store.scoring import keep_live_scores
-
-LATEST = ("system", "daily", "weekly", "monthly", "station_daily", "drivers", "plan")
 
 
 @stage("publish", cached=False)
@@ -28,11 +24,12 @@ def publish(
     tables = {
         name: table for name, table in vars(predicted).items() if isinstance(table, Table) and name != "submission"
     }
+    tables |= {"stations": history.stations} if predicted.system else {}
     content = digest_text(f"{champion.lineage} {[table.digest for table in tables.values()]}")
     entry = Published(
         name=f"{requested.origin:%Y%m%dT%H%M}-{content[:8]}",
         run_id=run.record.run_id,
-        created=datetime.now(UTC),
+        created=run.record.started,
         version=champion.number,
         lineage=champion.lineage,
         as_of=run.record.as_of,
@@ -55,9 +52,9 @@ def _archive(run: Run, entry: Published, page: Stored | None) -> None:
     archived = kept is not None and all(map(workspace.is_intact, kept.tables.values()))
     if not (kept and archived):
         tables = {name: run.changes.copy(table, folder / f"{name}.parquet") for name, table in entry.tables.items()}
-        kept = entry.model_copy(update={"tables": tables})
+        kept = (kept or entry).model_copy(update={"tables": tables})
         run.changes.write(folder / "forecast.json", kept)
-    run.record.outputs |= {name: table.path for name, table in kept.tables.items()}
+    run.record.outputs |= {name: table.path for name, table in kept.tables.items() if name != "stations"}
 
     latest = read_latest(workspace)
     if latest and is_superseded(entry, latest.forecast):
@@ -67,7 +64,7 @@ def _archive(run: Run, entry: Published, page: Stored | None) -> None:
     before = latest.files if latest else {}
     files = {name: file for name, file in before.items() if name != "page"}
     same = latest and latest.forecast.name == entry.name and all(map(workspace.is_intact, files.values()))
-    files = files if same else _write_latest(run, entry)
+    files = files if same else _write_latest(run, entry, kept)
     if page:
         files["page"] = _write_page(run, page)
     for name in before.keys() - files.keys():  # An older forecast's plan or page must not pass for this one's.
@@ -88,15 +85,13 @@ def _write_page(run: Run, page: Stored) -> Stored:
     return placed if run.workspace.is_intact(placed) else run.changes.copy(page, path)
 
 
-def _write_latest(run: Run, entry: Published) -> dict[str, Stored]:
-    """One system is its own total, so that all the paths always hold the same forecast."""
+def _write_latest(run: Run, entry: Published, kept: Published) -> dict[str, Stored]:
+    """A forecast that comes again keeps the time and the model of its first issue."""
     files = {}
-    tables = {"system": entry.tables["forecast"], "station_daily": entry.tables["daily"]} | entry.tables
-    latest = {"latest": tables["forecast"]} | {f"latest_{name}": tables[name] for name in LATEST if name in tables}
-    for name, table in latest.items():
-        path = run.workspace.forecasts / f"{name}.parquet"
-        files[name] = Stored(run.changes.copy(table, path).path, table.digest)
-        draft = run.changes.draft(path.with_suffix(".csv"))
-        export_table(run.tables.read(table), draft)
-        files[f"{name}_csv"] = Stored(run.workspace.relate(path.with_suffix(".csv")), digest_file(draft))
+    for table, frame in add_own_totals(label_forecast(run.tables, entry.tables, kept.created, kept.version)).items():
+        name = "latest" if table == "forecast" else f"latest_{table}"
+        for output, suffix in ((name, "parquet"), (f"{name}_csv", "csv")):
+            draft = run.changes.draft(path := run.workspace.forecasts / f"{name}.{suffix}")
+            export_forecast({table: frame}, draft)
+            files[output] = Stored(run.workspace.relate(path), digest_file(draft))
     return files

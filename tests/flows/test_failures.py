@@ -18,7 +18,7 @@ def test_a_disk_that_fills_at_any_stage_changes_nothing(monkeypatch, folder):
         "bikecast.store.tables.digest_file",
         "bikecast.tasks.fit.save_estimator",
         "bikecast.store.journal.shutil.copyfile",
-        "bikecast.tasks.publish.export_table",
+        "bikecast.tasks.publish.export_forecast",
         "bikecast.runtime.outcome.export_table",
         "bikecast.store.journal.flush_to_disk",
     ]

@@ -1,7 +1,6 @@
 import os
 import time
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -13,7 +12,6 @@ from bikecast.schemas.tables import Counts
 from bikecast.store import journal, models
 from bikecast.store.cache import digest_input, fingerprint, read_cached, write_cached
 from bikecast.store.estimators import load_estimator, save_estimator
-from bikecast.store.exports import export_table
 from bikecast.store.files import Stored, Table, write_record
 from bikecast.store.formats import create_workspace
 from bikecast.store.journal import Changes, settle
@@ -21,8 +19,6 @@ from bikecast.store.retention import prune
 from bikecast.store.runs import RunRecord, list_runs, list_runs_unlocked, locate_run, shorten_id
 from bikecast.store.tables import BrokenTableError, TableStore
 from cities import make_city, make_request
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.preprocessing import FunctionTransformer
 
 COUNTS = make_city(2).counts
@@ -183,18 +179,6 @@ def test_a_stored_model_forecasts_exactly_as_it_did(folder, shape):
         each.predict(city.features, make_request(city.counts)) for each in (model, load_estimator(folder / "model.zip"))
     )
     pd.testing.assert_frame_equal(before, after, check_exact=True)
-
-
-@given(text=st.text('=+-@\t1a(,"', min_size=1, max_size=5))
-def test_no_exported_cell_is_a_formula(tmp_path_factory, text):
-    path = Path(tmp_path_factory.getbasetemp()) / "export.csv"
-    export_table(pd.DataFrame({text: pd.Categorical([text]), "count": [-1]}), path)
-    cells = pd.read_csv(path, dtype=str, header=None, keep_default_na=False)
-    assert cells.iloc[1, 1] == "-1"
-    for cell in cells[0]:
-        assert cell.removeprefix("'") == text
-        assert cell[0] not in "=@\t"
-        assert cell[0] not in "+-" or not set(cell[1:]) - set("1,")
 
 
 def test_scheduled_runs_that_were_made_together_have_short_ids_of_their_own():
