@@ -3,34 +3,55 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
+from pydantic.json_schema import SkipJsonSchema
 
 from ..schemas import settings
 
-HistoryFiles = Annotated[list[Path] | None, Field(description="Files, folders or globs of counts or trips.")]
-FutureFile = Annotated[
-    Path | None, Field(description="A file whose rows are the hours to forecast, with their weather.")
+Empty = SkipJsonSchema[None]  # Where the form knows of None, it shows that in place of the input.
+# The settings check these. As a Path, a URL would lose one of its two slashes.
+Sources = Annotated[list[Any], WithJsonSchema({"type": "array", "items": {"type": "string"}})]
+
+
+def _describe(name: str, text: str | None = None) -> Any:
+    """A default stands in words. The form would send one that is filled in, and so overrule the settings file."""
+    field = settings.Settings.model_fields[name]
+    default = "off" if field.default is False else field.default
+    fallback = "" if default in (None, ()) else f", or else {default}"
+    return Field(description=f"{text or field.description} Default: as in bikecast.toml{fallback}.")
+
+
+HistoryFiles = Annotated[Sources | Empty, _describe("history")]
+FutureFile = Annotated[Path | Empty, _describe("future")]
+RecipeChoice = Annotated[settings.RecipeName | Empty, _describe("recipe")]
+SearchChoice = Annotated[settings.SearchMethod | Empty, _describe("search", "How to tune the model's settings.")]
+Horizon = Annotated[int | Empty, _describe("horizon")]
+Origins = Annotated[int | Empty, _describe("origins")]
+StepDays = Annotated[int | Empty, _describe("step_days")]
+GapDays = Annotated[int | Empty, _describe("gap_days")]
+WeatherForecasts = Annotated[Sources | Empty, _describe("weather_forecasts")]
+PreviousRuns = Annotated[bool | Empty, _describe("previous_runs")]
+
+AsOf = Annotated[
+    str | Empty,
+    Field(description="`now`, or a time such as 2024-05-06T07:00. Later counts are not used. Default: their end."),
 ]
-RecipeChoice = Annotated[settings.RecipeName | None, Field(description="The model: auto, or a reference forest.")]
-SearchChoice = Annotated[settings.SearchMethod | None, Field(description="How to tune the model's settings.")]
-AsOf = Annotated[str | None, Field(description="`now`, or a time such as 2024-05-06T07:00. Later counts are not used.")]
-Horizon = Annotated[int | None, Field(description="The hours to forecast.")]
 Publish = Annotated[bool, Field(description="Off: a trial, which leaves the champion and the published forecast.")]
 Force = Annotated[bool, Field(description="Promote the model whatever the gate says.")]
-Out = Annotated[Path | None, Field(description="A .csv or .parquet file for the run's main table.")]
-Format = Annotated[Literal["kaggle"] | None, Field(description="`kaggle` writes datetime,count to `out`.")]
-Config = Annotated[Path | None, Field(description="The settings file. Empty: bikecast.toml, if there is one.")]
-Overrides = Annotated[dict[str, Any] | None, Field(description="Any other settings, for this run only.")]
-Origins = Annotated[int | None, Field(description="How many past forecasts to replay.")]
-StepDays = Annotated[int | None, Field(description="The days between origins.")]
-GapDays = Annotated[int | None, Field(description="The days by which counts arrive late.")]
-WeatherForecasts = Annotated[
-    list[Path] | None, Field(description="Files of past weather forecasts, with a column `issued`, to replay on.")
+Out = Annotated[Path | Empty, Field(description="A file for a copy of the run's main table. Default: no copy.")]
+Format = Annotated[
+    Literal["kaggle"] | Empty, Field(description="`kaggle` writes datetime,count to `out`. Default: all columns.")
 ]
-PreviousRuns = Annotated[bool | None, Field(description="Replay on Open-Meteo's past forecasts of the weather.")]
+Config = Annotated[Path | Empty, Field(description="The settings file. Default: bikecast.toml, if there is one.")]
+Overrides = Annotated[
+    dict[str, Any] | Empty,
+    Field(description='Any other settings, for this run only, such as {"country": "US"}. Default: no others.'),
+]
 Accept = Annotated[
-    str | None, Field(description="The id of a finding whose held counts are right, to learn from them.")
+    str | Empty,
+    Field(description="The id of a finding whose held counts are right, to learn from them. Default: they stay held."),
 ]
 Scenario = Annotated[
-    Path | None, Field(description="Weather or inputs to lay over the real ones. Nothing is published.")
+    Path | Empty,
+    Field(description="Weather or inputs to lay over the real ones. Nothing is published. Default: the real ones."),
 ]

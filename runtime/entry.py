@@ -13,7 +13,7 @@ from prefect import Flow
 from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.states import Cancelled, Completed
-from pydantic import SecretStr
+from pydantic import MISSING, SecretStr
 
 from ..schemas.config import SECRETS, find_config, load_settings
 from ..schemas.errors import InputError
@@ -28,6 +28,13 @@ from .server import Server, reach_server
 
 class BikecastFlow(Flow[..., RunRecord]):
     """Called from Python, it takes any setting as a keyword and a DataFrame for any file, and finds a server."""
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        """What `prefect deploy` makes the run form from. A field whose default is None has none there: it is empty."""
+        signature = inspect.signature(self.fn)
+        fields = signature.parameters.values()
+        return signature.replace(parameters=[f.replace(default=MISSING) if f.default is None else f for f in fields])
 
     def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:  # pyright: ignore
         parameters = self.bind(*args, **kwargs)
