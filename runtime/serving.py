@@ -55,6 +55,11 @@ def serve(config: Path, settings: Settings) -> None:
         since = datetime.now(UTC)
         stack.callback(_alert_on_lost_runs, workspace, config, settings, pool, since)
         worker = stack.enter_context(start_worker(workspace, pool, environment))
+        if settings.gbfs_url:
+            from .collector import collecting  # It needs pandas, which `serve` is smaller without.
+
+            address = settings.gbfs_url.get_secret_value()
+            stack.enter_context(collecting(workspace, address, settings.gbfs_minutes, progress.info))
         _announce(server, owner)
         while worker.poll() is None and (not server or server.is_alive()):
             _alert_on_lost_runs(workspace, config, settings, pool, since)

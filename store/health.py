@@ -17,7 +17,7 @@ SEARCHED_RUNS = 30  # For the last run of each kind. A week of daily forecasts m
 DAY_SECONDS = 86_400
 
 
-class Status(Record):
+class WorkspaceHealth(Record):
     ok: bool
     findings: list[Finding]
     attention: list[str]  # Their sentences.
@@ -33,13 +33,15 @@ class Status(Record):
     runs: list[RunRecord]
 
 
-def assess_workspace(workspace: Workspace, expected_delay_days: float) -> Status:
+def assess_workspace(workspace: Workspace, expected_delay_days: float) -> WorkspaceHealth:
     """The open findings, and those that come up between runs."""
     runs = list(islice(list_runs_unlocked(workspace), SEARCHED_RUNS))
     failures, shown = list_failures(runs), [run.with_absolute_paths(workspace) for run in runs[:SHOWN_RUNS]]
     if not (champion := read_champion(workspace)):
         findings = [_make_finding("no_model", "There is no model yet.", "Run `bikecast train`."), *failures]
-        return Status(ok=False, findings=findings, attention=[finding.text for finding in findings], runs=shown)
+        return WorkspaceHealth(
+            ok=False, findings=findings, attention=[finding.text for finding in findings], runs=shown
+        )
 
     list_versions(workspace)  # A record that cannot be read is an error here, before it stops a scheduled run.
     model, latest, live = champion.model, read_latest(workspace), read_live(workspace, champion.lineage)
@@ -56,7 +58,7 @@ def assess_workspace(workspace: Workspace, expected_delay_days: float) -> Status
         )
     if forecast and forecast.as_of == "now" and age > expected_delay_days and "stale" not in {f.kind for f in findings}:
         findings.append(describe_staleness(counts_end, age, expected_delay_days))
-    return Status(
+    return WorkspaceHealth(
         ok=not findings,
         findings=findings,
         attention=[finding.text for finding in findings],

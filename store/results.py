@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field, fields
 from datetime import datetime
+from typing import Any
 
 from ..schemas import tables
 from ..schemas.findings import Continuation, Export, Finding, Screening
 from ..schemas.records import LiveHealth, Metrics, Span, StationMap, StudySummary, Verdict
 from ..schemas.settings import InputSettings, Params
+from ..schemas.status import StatusHistory
 from .files import Stored, Table
 from .models import Model, StoredHistory
 
@@ -23,7 +25,7 @@ class FutureTables:
 
 @dataclass(frozen=True)
 class Ingested(StoredHistory):
-    """A history on its way through `ingest`, `merge`, `weather` and `cut`."""
+    """A history on its way through `ingest`, `merge`, `weather`, `status` and `cut`."""
 
     unreadable: Table[tables.Ledger]  # Weather cells that held no number.
     quarantine: Table[tables.Quarantine]
@@ -38,6 +40,8 @@ class Ingested(StoredHistory):
     future: FutureTables | None = None
     findings: tuple[Finding, ...] = ()
     credit: str = ""  # For the weather.
+    availability: Table[tables.Availability] | None = None  # In the steps of the counts, once `status` has run.
+    status: StatusHistory[Table[Any]] | None = None
 
     def to_stored(self) -> StoredHistory:
         return StoredHistory(**{part.name: getattr(self, part.name) for part in fields(StoredHistory)})

@@ -18,10 +18,12 @@ class Workspace:
         self.models, self.forecasts, self.runs = root / "models", root / "forecasts", root / "runs"
         self.pointer, self.recent = self.models / "champion.json", self.models / "recent.json"
         self.pending, self.alerts, self.prefect = root / "pending", root / "alerts", root / "prefect"
+        self.collected = root / "collected"  # The feed's status, which cannot be fetched again.
 
     @property
     def owned(self) -> tuple[Path, ...]:
-        return self.tables, self.stages, self.models, self.forecasts, self.runs, self.pending, self.alerts, self.prefect
+        kept = self.models, self.forecasts, self.runs, self.collected
+        return self.tables, self.stages, *kept, self.pending, self.alerts, self.prefect
 
     @property
     def label(self) -> str:

@@ -72,7 +72,7 @@ def _split_reused_ids(uses: pd.DataFrame) -> tuple[pd.DataFrame, tuple]:
     by_id = uses.groupby("station")
     before = by_id[["latitude", "longitude"]].ffill().groupby(uses["station"]).shift()
     later = uses["first"] > by_id["last"].cummax().groupby(uses["station"]).shift()
-    moved = later & (uses["name"] != by_id["name"].shift()) & (_measure_metres(uses, before) > FAR_METRES)
+    moved = later & (uses["name"] != by_id["name"].shift()) & (measure_metres(uses, before) > FAR_METRES)
     if not moved.any():
         return uses, ()
     later_moves = moved.astype(int)[::-1].groupby(uses["station"]).cumsum()[::-1] - moved.astype(int)
@@ -87,7 +87,7 @@ def _link_successors(stations: pd.DataFrame) -> Iterator[tuple[str, str]]:
     stations = stations.sort_values("last", kind="stable")
     lasting = stations[stations["last"] - stations["first"] >= HANDOVER].dropna(subset="latitude")
     for old, row in lasting[lasting["last"] < lasting["first"].max() + HANDOVER].iterrows():
-        near = stations[_measure_metres(stations, row) <= SAME_PLACE_METRES].drop(old, errors="ignore")
+        near = stations[measure_metres(stations, row) <= SAME_PLACE_METRES].drop(old, errors="ignore")
         if len(near) == 1 and near.index[0] in lasting.index and _takes_over(row, near.iloc[0]):
             yield str(old), near.index[0]
     numbers = pd.to_numeric(stations.index.to_series(), errors="coerce")  # A spreadsheet makes 007 into 7.
@@ -99,7 +99,7 @@ def _link_successors(stations: pd.DataFrame) -> Iterator[tuple[str, str]]:
 
 def _takes_over(old: pd.Series, new: pd.Series) -> bool:
     lingers = old["last"] - new["first"]
-    return lingers < min(HANDOVER, (old["last"] - old["first"]) / 10) and not _measure_metres(old, new) > FAR_METRES
+    return lingers < min(HANDOVER, (old["last"] - old["first"]) / 10) and not measure_metres(old, new) > FAR_METRES
 
 
 def _follow(links: dict[str, str], station: str) -> str:
@@ -110,6 +110,6 @@ def _follow(links: dict[str, str], station: str) -> str:
     raise InputError(f"The column `replaces` of the stations runs in a circle through {station}. Break it.")
 
 
-def _measure_metres(one: pd.DataFrame | pd.Series, other: pd.DataFrame | pd.Series) -> np.ndarray:
+def measure_metres(one: pd.DataFrame | pd.Series, other: pd.DataFrame | pd.Series) -> np.ndarray:
     (north, east), (up, right) = (np.asarray(each[FACTS[1:]], float).T for each in (one, other))
     return 111_200 * np.hypot(north - up, (east - right) * np.cos(np.radians(north)))

@@ -1,17 +1,15 @@
-"""What a sheet, or the user's table of stations, says of each station."""
+"""What a sheet, or the user's table of stations, says of each station's identity."""
 
 import numpy as np
 import pandas as pd
 
-from ...schemas.errors import InputError
 from ...schemas.settings import InputSettings
 from ..files.frames import InputFile
-from ..files.unpack import open_sheets
-from ..layouts.catalogue import Headers
-from ..layouts.roles import PLACE, look_up_plain_names
+from ..layouts.roles import PLACE
 from ..parsing.cells import Column, read_labels, read_numbers
 from ..parsing.rows import Rows
 from ..parsing.zones import Stamps, to_numbers
+from .listing import keep_degrees, read_listing
 
 SAMPLE_ROWS = 10_000  # For the places. A bike's own GPS scatters, so they are medians.
 CELL_DEGREES = 0.02  # About 2 km. Without names, an id's rows are grouped by such cells.
@@ -44,21 +42,11 @@ def list_station_uses(rows: Rows, stamps: Stamps, used: np.ndarray) -> pd.DataFr
     return table.assign(first=first.view("datetime64[us]"), last=last.view("datetime64[us]"))
 
 
-def read_station_table(path: InputFile, settings: InputSettings) -> pd.DataFrame:
-    """The columns of Stations and `replaces`, with a row for each station and older id."""
-    with open_sheets(path, settings.encoding) as sheets:
-        sheet = next(sheets)
-        known, headers = look_up_plain_names(sheet), Headers(sheet.header)
-        known["station"] += headers.match("id|code")
-        known["station_name"] += headers.match("name")
-        if not known["station"]:
-            raise InputError(f"{sheet.name}: a table of stations needs the column `station`. {sheet.list_columns()}")
-        cells = {role: sheet.column(known[role][0][0]) for role in (*PLACE, "replaces") if known[role]}
-    columns = {role: _read_degrees(own, role) if role in PLACE[2:] else read_labels(own) for role, own in cells.items()}
-    table = pd.DataFrame(columns).reindex(columns=[*PLACE, "replaces"]).rename(columns={"station_name": "name"})
-    return table.astype(dict.fromkeys(("station", "name", "replaces"), "str")).dropna(subset="station")
+def read_station_table(path: InputFile, settings: InputSettings) -> pd.DataFrame | None:
+    """The columns of Stations and `replaces`. A feed has ids of its own, so its stations are matched later."""
+    listing = read_listing(path, settings)
+    return None if "short_name" in listing else listing[["station", "name", *PLACE[2:], "replaces"]]
 
 
 def _read_degrees(column: Column, role: str) -> np.ndarray:
-    degrees = read_numbers(column, None).values
-    return np.where((np.abs(degrees) <= (90 if role == "latitude" else 180)) & (degrees != 0), degrees, np.nan)
+    return keep_degrees(read_numbers(column, None).values, role)

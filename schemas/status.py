@@ -1,0 +1,32 @@
+"""A history's status, week by week. This module imports no heavy library."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Generic, TypeVar
+
+from .records import StationMap
+
+T = TypeVar("T")  # A DataFrame, or a reference to a stored one.
+
+RECENT = timedelta(hours=2)  # An older report says little of a station's stock.
+
+
+@dataclass(frozen=True)
+class StatusWeek(Generic[T]):
+    """What is kept of a week's reports, under their own ids. Both tables are sorted by time."""
+
+    first: datetime
+    last: datetime
+    ids: tuple[str, ...]
+    reports: T  # Status: each station's last report in each hour.
+    availability: T
+
+
+@dataclass(frozen=True)
+class StatusHistory(Generic[T]):
+    """The weeks that have reports, oldest first, and whose reports they are."""
+
+    weeks: tuple[StatusWeek[T], ...]
+    stations: dict[str, str]  # The history's id for each of the reports' that has one.
+    station_map: StationMap
+    virtual: tuple[str, ...] = ()  # Stations that are never full, whatever they report.
