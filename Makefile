@@ -1,10 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint acceptance
+.PHONY: run plan test lint acceptance
 
 run: .venv/installed
 	$(BIN)/bikecast run
+
+plan: .venv/installed
+	$(BIN)/bikecast example town
+	$(BIN)/bikecast run --config town/bikecast.toml
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile

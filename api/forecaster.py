@@ -19,13 +19,20 @@ from ..forecasting.evaluation.as_forecast import WeatherAsForecast, describe_cov
 from ..forecasting.evaluation.folds import Split
 from ..forecasting.evaluation.tuning import tune
 from ..forecasting.evaluation.validation import list_backtest_splits, validate
-from ..forecasting.models.events import with_events
-from ..forecasting.models.recipes import build_estimator
+from ..forecasting.models.recipes import build_model
 from ..forecasting.monitoring.findings import describe_doubts, describe_past_future, list_findings
 from ..forecasting.outputs import make_forecast
 from ..forecasting.parallel import map_on_cores
 from ..forecasting.preparation import prepare_tables
-from ..forecasting.requests import build_request, cut_counts, extend_span, find_horizon_end, find_origin, is_over
+from ..forecasting.requests import (
+    build_request,
+    cut_counts,
+    extend_span,
+    find_horizon_end,
+    find_origin,
+    find_plan_start,
+    is_over,
+)
 from ..forecasting.screening.holds import flag_held
 from ..forecasting.screening.screen import screen_counts
 from ..schemas.config import check_coordinates, check_settings, wrap_lists
@@ -113,7 +120,7 @@ class Forecaster:
         with threadpool_limits(1):
             features, target = _prepare(read, settings, screen=screen)
             tuned = tune(settings, features, target, self._map)
-            self._model = build_estimator(settings.recipe, tuned.params).fit(features, target)
+            self._model = build_model(settings.recipe, tuned.params).fit(features, target)
         _log(tuned.notes)
         self._history, self.params_, self.quarantine_ = read, tuned.params, read.weather.quarantine
         self._screen, self.findings_ = screen, _warn(screen.findings)
@@ -150,18 +157,16 @@ class Forecaster:
             warnings.warn("The model has learnt from some of these hours. To test it, give `as_of`.", stacklevel=2)
         findings = _warn(list_findings(span, origin or span.end, settings.expected_delay_days, None))
         with threadpool_limits(1):
-            covered = extend_span(span, request)
+            covered = extend_span(span, request, start := find_plan_start(span, request, origin))
             features, target = prepare_tables(
                 counts, readings.weather, readings.ledger, covered, settings, span.start, screen
             )
             if span == read.span:
                 model = copy.deepcopy(self._model)  # A forecast refreshes the model's level in place.
             else:
-                model = build_estimator(settings.recipe, self.params_).fit(features, target)
-            findings, model = findings + screen.findings, with_events(model, settings.events)
-            rows = make_forecast(
-                model, features, target, request, read.tables.stations, findings, shut=screen.shut
-            ).rows
+                model = build_model(settings.recipe, self.params_).fit(features, target)
+            rest = read.tables.stations, findings + screen.findings, 1, screen.shut, settings, start
+            rows = make_forecast(model, features, target, request, *rest).rows
         return rows.drop(columns="geometric")
 
     def backtest(

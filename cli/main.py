@@ -10,7 +10,7 @@ import sys
 import click
 
 from ..schemas.errors import InputError, UnclearInputError
-from . import accept, checks, flows, lookups, operations
+from . import accept, checks, example, flows, lookups, operations
 
 GC_THRESHOLD = 100_000  # New objects between collections. Imports make a million, and Python's default is 700.
 
@@ -24,7 +24,7 @@ def bikecast() -> None:
     """
 
 
-for module in (flows, checks, operations, accept, lookups):
+for module in (flows, checks, example, operations, accept, lookups):
     for _, command in inspect.getmembers(module, lambda member: isinstance(member, click.Command)):
         bikecast.add_command(command)
 

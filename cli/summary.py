@@ -13,7 +13,7 @@ from ..store.workspace import Workspace
 
 MAX_LINES = 8  # Of one task's log. `bikecast logs` has the rest.
 TOLD_TASKS = {"ingest": "Read", "weather": "Weather", "repair": "Repaired", "past-forecasts": "Foreseen"}
-TOLD_TASKS |= {"predict": "Forecast", "scenario": "What if", "contrast": "Scenario", "fill": "Filled"}
+TOLD_TASKS |= {"predict": "Forecast", "plan": "Plan", "scenario": "What if", "contrast": "Scenario", "fill": "Filled"}
 READING_TASKS = ("ingest", "weather", "repair")
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

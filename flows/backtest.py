@@ -1,4 +1,4 @@
-"""ingest -> repair -> features -> target -> past-forecasts -> tune -> replay -> report"""
+"""ingest -> repair -> features -> target -> past-forecasts -> tune -> replay -> plan -> report"""
 
 from dataclasses import replace
 
@@ -6,7 +6,8 @@ from ..forecasting.models.recipes import choose_weather
 from ..forecasting.requests import find_origin
 from ..runtime.entry import flow
 from ..runtime.options import RunOptions
-from ..runtime.outcome import record_training, write_out
+from ..runtime.out import write_out
+from ..runtime.outcome import record_training
 from ..runtime.session import open_run
 from ..store.results import Trained
 from ..store.runs import RunRecord
@@ -14,6 +15,7 @@ from ..tasks.cut import cut
 from ..tasks.features import make_features
 from ..tasks.ingest import ingest, refuse_renumbering
 from ..tasks.past_forecasts import gather_past_forecasts
+from ..tasks.plan import replay_plans
 from ..tasks.repair import repair
 from ..tasks.replay import replay
 from ..tasks.report import keep_report, report
@@ -58,10 +60,11 @@ def backtest(
             ingested = replace(ingested, findings=findings, credit=ingested.credit or past.credit)
         tuned = tune(features, target, run.settings, backtest=run.settings)
         validated = replay(features, target, run.settings, tuned.params, run.settings, past)
+        validated = replay_plans(validated, target, ingested.stations, None, run.settings.gap_days)
 
         trained = Trained(ingested, repaired, target, run.settings.recipe, tuned, validated)
         record_training(run, trained)
         run.record.list_findings(list(ingested.findings))
         keep_report(run, report("backtest", False, trained, None, ingested.findings))
-        write_out(run, validated.backtest)
+        write_out(run, backtest=validated.backtest, scores=validated.scores, plan=validated.plan)
     return run.result

@@ -1,4 +1,4 @@
-"""ingest -> merge -> request -> repair -> features -> screen -> target -> score -> predict -> publish -> report"""
+"""ingest -> merge -> repair -> features -> screen -> target -> score -> predict -> plan -> publish -> report"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +9,8 @@ from ..forecasting.requests import find_horizon_end, find_origin
 from ..runtime.entry import flow
 from ..runtime.findings import conclude_findings, recall_findings, record_findings
 from ..runtime.options import RunOptions
-from ..runtime.outcome import write_out
+from ..runtime.out import write_forecast
+from ..runtime.outcome import show_forecast
 from ..runtime.run import Run
 from ..runtime.session import open_run
 from ..schemas.findings import Screening
@@ -19,13 +20,14 @@ from ..store.files import Table
 from ..store.models import Version, keep_recent, read_recent
 from ..store.results import Forecasted, Ingested, Repaired, Requested
 from ..store.runs import RunRecord
-from ..store.scoring import list_to_score
+from ..store.scoring import list_plans_to_score, list_to_score
 from ..tasks.contrast import contrast
 from ..tasks.cut import cut
 from ..tasks.features import make_features
 from ..tasks.fit import fit
 from ..tasks.ingest import ingest
 from ..tasks.merge import merge
+from ..tasks.plan import plan
 from ..tasks.predict import predict as predict_rows
 from ..tasks.publish import publish as publish_forecast
 from ..tasks.recall import recall_history, recall_model
@@ -70,8 +72,8 @@ def predict(
         target = make_target(repaired.clean_counts, champion.model.settings.recipe)
         forecasted = forecast(run, champion, ingested, requested, repaired, screening, features, target, *what_if)
         keep_report(run, report("predict", not publish, None, forecasted, conclude_findings(run)))
-        table = forecasted.contrasted.scenario if forecasted.contrasted else forecasted.predicted.forecast
-        write_out(run, forecasted.predicted.submission if format else table)
+        write_forecast(run, forecasted, champion, format)
+        show_forecast(run, champion, forecasted)
     return run.result
 
 
@@ -108,7 +110,7 @@ def forecast(
     target: Table[Target],
     scenario: Path | None = None,
 ) -> Forecasted:
-    """score -> predict -> publish"""
+    """score -> predict -> plan -> publish"""
     model = champion.model
     if has_seen_later_counts(champion, history, run.as_of):
         run.log("the champion has seen counts from after --as-of, so it is fitted again without them")
@@ -120,8 +122,19 @@ def forecast(
     record_findings(run, "forecast", history.findings + requested.findings + late)
     findings, scale = tuple(recall_findings(run).findings), scored.health.interval_scale
     flagging = describe_doubts(screening.memory.doubts) + late
-    rest = target, requested.request, history.stations, flagging, scale, screening.shut, run.settings
+    rest = (
+        target,
+        requested.request,
+        requested.plan_start,
+        history.stations,
+        flagging,
+        scale,
+        screening.shut,
+        run.settings,
+    )
     predicted, contrasted = predict_rows(model.file, features, *rest), None
+    earlier = list_plans_to_score(run.workspace, champion.lineage, history)
+    predicted = plan(predicted, target, history.stations, None, earlier)
     run.record.reasons = list(predicted.reasons)
     if scenario:
         imagined = imagine(scenario, history, features, requested.request, run.settings)

@@ -7,7 +7,8 @@ from ..forecasting.requests import find_horizon_end, find_origin
 from ..runtime.entry import flow
 from ..runtime.findings import conclude_findings
 from ..runtime.options import RunOptions
-from ..runtime.outcome import write_out
+from ..runtime.out import write_forecast
+from ..runtime.outcome import show_forecast
 from ..runtime.session import open_run
 from ..store.champion import require_champion
 from ..store.runs import RunRecord
@@ -67,5 +68,6 @@ def run(
             repaired = replace(repaired, clean_counts=trained.repaired.clean_counts)
         forecasted = forecast(this, champion, ingested, requested, repaired, screening, features, target)
         keep_report(this, report("run", not publish, trained, forecasted, conclude_findings(this)))
-        write_out(this, forecasted.predicted.submission if format else forecasted.predicted.forecast)
+        write_forecast(this, forecasted, champion, format)
+        show_forecast(this, champion, forecasted)
     return this.result

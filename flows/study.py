@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..runtime.entry import flow
 from ..runtime.options import RunOptions
-from ..runtime.outcome import write_out
+from ..runtime.out import write_filled
 from ..runtime.session import open_run
 from ..schemas.config import check_settings
 from ..schemas.settings import InputSettings, Params, SearchMethod, StudyRecipeName, StudySettings
@@ -44,5 +44,5 @@ def study(
         summary, record = evaluated.summary, run.record
         record.params, record.metrics = tuned.params, summary.metrics
         record.accuracy, record.cv_accuracy = summary.accuracy, summary.cv_accuracy
-        write_out(run, filled.filled if out and out.suffix == ".parquet" else filled.filled_cells)
+        write_filled(run, filled)
     return run.result

@@ -7,7 +7,8 @@ from ..forecasting.requests import find_origin
 from ..runtime.entry import flow
 from ..runtime.findings import accept_finding, conclude_findings, record_findings
 from ..runtime.options import RunOptions
-from ..runtime.outcome import record_training, write_out
+from ..runtime.out import write_out
+from ..runtime.outcome import record_training
 from ..runtime.run import Run
 from ..runtime.session import open_run
 from ..schemas.findings import Screening, describe_refusal
@@ -57,7 +58,7 @@ def train(
         ingested = cut(add_weather(ingested, run.settings.weather, run.settings, origin=origin), origin)
         trained, _, _ = train_model(run, ingested, force)
         keep_report(run, report("train", not publish, trained, None, conclude_findings(run)))
-        write_out(run, trained.validated.backtest)
+        write_out(run, backtest=trained.validated.backtest, scores=trained.validated.scores)
     return run.result
 
 

@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import pandas as pd
 
 from ..schemas.columns import ForecastFlag
 from ..schemas.findings import Finding
-from ..schemas.times import is_daily, midnight, steps, wall_clock
+from ..schemas.settings import PeriodSettings
+from ..schemas.times import align, is_daily, midnight, steps, wall_clock
 from .cleaning.clean_table import name_stations
-from .cleaning.periods import close_usual_hours
+from .cleaning.periods import close_periods, close_usual_hours
 from .features.table import DERIVED
-from .models.base import DemandModel, Outlook, add_flag
+from .first_day import can_plan, forecast_first_day, request_first_day
+from .models.base import Outlook, add_flag
+from .models.flows import FlowModel
 from .monitoring.live import scale_intervals
 
 PERIODS = {"daily": "D", "station_daily": "D", "weekly": "W", "monthly": "M"}
@@ -20,10 +24,11 @@ PERIODS = {"daily": "D", "station_daily": "D", "weekly": "W", "monthly": "M"}
 @dataclass(frozen=True)
 class ExplainedOutlook(Outlook):
     drivers: pd.DataFrame  # Drivers
+    first_day: pd.DataFrame | None  # FirstDays, where a plan can be made.
 
 
 def make_forecast(
-    model: DemandModel,
+    model: FlowModel,
     features: pd.DataFrame,
     target: pd.DataFrame,
     request: pd.DataFrame,
@@ -31,25 +36,39 @@ def make_forecast(
     findings: Sequence[Finding] = (),
     interval_scale: float = 1.0,
     shut: Sequence[str] = (),
+    periods: PeriodSettings | None = None,
+    plan_start: datetime | None = None,
 ) -> ExplainedOutlook:
     """Take the level from the newest counts, and forecast each row of the request, with its totals."""
-    request = close_usual_hours(request, target)
-    if shut and "station" in request:
-        request = request.assign(closed=request["closed"] | request["station"].isin(shut))
-    outlook = model.refresh(features, target).outlook(features, request)
+    periods = periods or PeriodSettings()
+    request = _close(request, target, shut)
+    outlook = model.set_params(events=periods.events).refresh(features, target).outlook(features, request)
     tables = {"rows": outlook.rows} | outlook.totals
     tables = {name: _flag_findings(scale_intervals(table, interval_scale), findings) for name, table in tables.items()}
     daily = is_daily(features["datetime"])
     for name, period in PERIODS.items():
         tables[name] = _flag_partial(tables[name], outlook.system["datetime"], period, daily)
     tables = {name: name_stations(table, stations) for name, table in tables.items()}
-    return ExplainedOutlook(**tables, drivers=model.explain(features, request))
+    first_day = None
+    if plan_start and can_plan(model, features, request):
+        day = request_first_day(
+            request, align(plan_start, request["datetime"].dt.tz), pd.Index(request["station"].unique().astype(str))
+        )
+        first_day = forecast_first_day(model, features, _close(close_periods(day, periods), target, shut))
+    return ExplainedOutlook(**tables, drivers=model.explain(features, request), first_day=first_day)
 
 
 def select_weather_used(features: pd.DataFrame, outlook: Outlook) -> pd.DataFrame:
     """The Weather that a forecast was given, for its archive."""
     used = features[features["datetime"].isin(outlook.system["datetime"])].drop(columns=list(DERIVED), errors="ignore")
     return used.astype(dict.fromkeys(used.columns.drop(["datetime", "site"], errors="ignore"), float))
+
+
+def _close(request: pd.DataFrame, target: pd.DataFrame, shut: Sequence[str]) -> pd.DataFrame:
+    request = close_usual_hours(request, target)
+    if shut and "station" in request:
+        return request.assign(closed=request["closed"] | request["station"].isin(shut))
+    return request
 
 
 def _flag_findings(table: pd.DataFrame, findings: Sequence[Finding]) -> pd.DataFrame:

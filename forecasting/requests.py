@@ -10,6 +10,7 @@ from ..schemas.settings import PeriodSettings
 from ..schemas.times import HOUR, MAX_SPAN_YEARS, align, measure_span, midnight, steps
 from .cleaning.periods import close_periods, mark_reopened
 from .evaluation.folds import cut_before, split_at
+from .first_day import PLAN_HOURS
 from .grid import repeat_rows
 
 MAX_FORECAST_ROWS = 4_000_000  # Steps times stations. A week of the most stations that are read has fewer.
@@ -26,7 +27,7 @@ def find_origin(as_of: datetime | None, history: Span) -> datetime | None:
 def find_horizon_end(history: Span, as_of: datetime | None, horizon: int) -> datetime:
     """Up to when a forecast needs weather."""
     start = max(align(time, history.zone) for time in (history.end, as_of or history.end))
-    return start.to_pydatetime() + timedelta(hours=horizon)
+    return start.to_pydatetime() + timedelta(hours=max(horizon, PLAN_HOURS))
 
 
 def cut_counts(counts: pd.DataFrame, history: Span, origin: datetime) -> pd.DataFrame:
@@ -82,11 +83,17 @@ def limit_forecast_rows(rows: int) -> None:
         )
 
 
-def extend_span(history: Span, request: pd.DataFrame) -> Span:
-    """The span of the history and the request together, which the features must cover."""
+def find_plan_start(history: Span, request: pd.DataFrame, origin: datetime | None) -> datetime:
+    """The forecast's start, or the first row of a future file that begins later."""
+    return max(align(origin or history.end, history.zone), request["datetime"].min()).to_pydatetime()
+
+
+def extend_span(history: Span, request: pd.DataFrame, plan_start: datetime) -> Span:
+    """The span of the history, the request and its plan together, which the features must cover."""
     rows = measure_span(request["datetime"], history.daily)
     start, end = (align(time, history.zone).to_pydatetime() for time in (history.start, history.end))
-    span = Span(min(start, rows.start), max(end, rows.end), history.zone, history.daily)
+    planned = split_at(pd.Timestamp(plan_start), PLAN_HOURS).end.to_pydatetime() if "station" in request else end
+    span = Span(min(start, rows.start), max(end, rows.end, planned), history.zone, history.daily)
     if span.end.year - span.start.year > MAX_SPAN_YEARS:
         raise InputError(
             f"The rows to forecast, from {rows.start:%Y-%m-%d} to {rows.end:%Y-%m-%d}, and the history span more than "

@@ -1,13 +1,9 @@
 """What a flow leaves for people: its record, Prefect's artifacts and the `--out` file."""
 
-from typing import Any
-
 import pandas as pd
 
 from ..forecasting.cleaning.ledger import PHRASES, SHOWN_VALUES
 from ..schemas.columns import WEATHER
-from ..store.exports import export_table
-from ..store.files import Table
 from ..store.models import Version
 from ..store.results import Forecasted, Trained
 from .artifacts import Columns, show_table, show_text
@@ -121,9 +117,3 @@ def select_first_moves(plan: pd.DataFrame) -> tuple[str, pd.DataFrame, Columns, 
 
 def _say_rest(rows: int, shown: int, noun: str) -> str:
     return f"These are {shown} of {rows:,} {noun}." if rows > shown else ""
-
-
-def write_out(run: Run, table: Table[Any]) -> None:
-    if run.out:
-        export_table(run.tables.read(table), run.changes.draft(run.out))
-        run.record.outputs["out"] = str(run.out)

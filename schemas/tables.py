@@ -141,6 +141,8 @@ class Stations(Schema):
     latitude: Series[float] = pa.Field(nullable=True, ge=-90, le=90)
     longitude: Series[float] = pa.Field(nullable=True, ge=-180, le=180)
     capacity: Series[float] | None = pa.Field(nullable=True, ge=1)  # The most bikes that it holds.
+    listed_capacity: Series[float] | None = pa.Field(nullable=True, ge=1)  # Without it, `capacity` follows the status.
+    listed_id: Series[str] | None = pa.Field(nullable=True)  # In the feed, or in the table of stations.
 
 
 class Status(Timed):
@@ -253,20 +255,35 @@ class Backtest(Forecast):
     _key = ("origin", "datetime", "station")
     origin: Series[Any]
     actual: Series[int] = pa.Field(ge=0)
+    # NaN at an origin before which too few arrivals were known.
+    arrivals: Series[float] | None = pa.Field(ge=0, nullable=True)
+    net: Series[float] | None = pa.Field(nullable=True)
+    net_p10: Series[float] | None = pa.Field(nullable=True)
+    net_p90: Series[float] | None = pa.Field(nullable=True)
     actual_arrivals: Series[float] | None = pa.Field(ge=0, nullable=True)
     with_bike: Series[np.float32] | None = pa.Field(ge=0, le=1, nullable=True)
     with_dock: Series[np.float32] | None = pa.Field(ge=0, le=1, nullable=True)
 
 
+class FirstDays(Timed):
+    """One row for each origin, station and hour of the first 24: the expected flows that a plan is made from."""
+
+    _key = ("origin", "datetime", "station")
+    origin: Series[Any]
+    station: Series[pa.Category]
+    count: Series[float] = pa.Field(ge=0)
+    arrivals: Series[float] = pa.Field(ge=0)
+
+
 class Plan(Schema):
-    """One row for each station with a capacity, and in a backtest for each origin too. It covers 24 hours.
+    """One row for each origin and station with a capacity. It covers the 24 hours from the origin.
 
     The columns from `bikes` on are there only with a recent status, and empty for a station that has none. A forecast's
     plan is sorted by the rides that a move saves.
     """
 
     _key = ("origin", "station")
-    origin: Series[Any] | None
+    origin: Series[Any]
     station: Series[str]
     station_name: Series[str] | None = pa.Field(nullable=True)
     capacity: Series[int] = pa.Field(ge=1)
@@ -280,6 +297,16 @@ class Plan(Schema):
     full_at: Series[Any] | None = pa.Field(nullable=True)
     move: Series[pd.Int64Dtype] | None = pa.Field(nullable=True)
     saved: Series[float] | None = pa.Field(nullable=True)
+
+
+class PlanScores(Schema):
+    """One row for each plan whose day has its counts. Each loss is in rides, as a mean over the stations."""
+
+    origin: Series[Any]
+    stations: Series[int] = pa.Field(ge=1)
+    lost: Series[float] = pa.Field(ge=0)  # At the targets.
+    expected: Series[float] = pa.Field(ge=0)
+    half_full: Series[float] = pa.Field(ge=0)
 
 
 class Scores(Schema):

@@ -60,7 +60,8 @@ class Requested:
     request: Table[tables.Request]
     origin: datetime
     end: datetime
-    span: Span  # Of the history and the request together.
+    plan_start: datetime
+    span: Span  # Of the history, the request and its plan together.
     findings: tuple[Finding, ...] = ()
 
 
@@ -105,6 +106,10 @@ class Validated:
     metrics: Metrics | None
     baseline: Metrics | None
     weather: str = ""  # Which weather a backtest had, as a phrase.
+    origins: tuple[datetime, ...] = ()  # Those of the first days.
+    first_days: Table[tables.FirstDays] | None = None
+    plan: Table[tables.Plan] | None = None
+    plan_scores: Table[tables.PlanScores] | None = None
 
 
 @dataclass(frozen=True)
@@ -138,7 +143,9 @@ class Predicted:
     forecast_weather: Table[tables.Weather]
     submission: Table[tables.Submission]  # For --format kaggle.
     reasons: tuple[str, ...]  # A sentence for each unusual day.
-    plan: Table[tables.Plan] | None = None  # Once `plan` has run.
+    first_day: Table[tables.FirstDays] | None = None  # Until `plan` has run,
+    plan: Table[tables.Plan] | None = None  # which gives this.
+    plan_scores: Table[tables.PlanScores] | None = None  # Of earlier plans.
 
 
 @dataclass(frozen=True)

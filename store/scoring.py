@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from ..schemas.records import Span
-from ..schemas.times import LIVE_WINDOW, align
+from ..schemas.times import DAY, LIVE_WINDOW, align
 from .files import Table
 from .forecasts import LiveRecord, Published, list_archive, locate_entry
 from .journal import Changes
@@ -26,6 +26,13 @@ class Issued:
 def list_to_score(workspace: Workspace, lineage: int, history: Span) -> list[Issued]:
     entries = _list_unsettled(workspace, lineage, history)
     return [Issued(entry.name, entry.tables["forecast"], entry.origin, entry.interval_scale) for entry in entries]
+
+
+def list_plans_to_score(workspace: Workspace, lineage: int, history: Span) -> list[Table[Any]]:
+    """The recent published plans whose day has its counts."""
+    end = align(history.end, history.zone)
+    ages = [(end - align(entry.origin, history.zone), entry) for entry in list_archive(workspace, lineage)]
+    return [entry.tables["plan"] for age, entry in ages if "plan" in entry.tables and DAY <= age <= LIVE_WINDOW]
 
 
 def keep_live_scores(workspace: Workspace, changes: Changes, new: Published, history: Span, scored: Scored) -> None:

@@ -1,6 +1,6 @@
 from functools import partial
 
-from ..forecasting.models.recipes import build_estimator
+from ..forecasting.models.recipes import build_model
 from ..runtime.stage import current_task, stage
 from ..schemas.settings import Params, RecipeName
 from ..schemas.tables import Features, Importance, Target
@@ -13,7 +13,7 @@ from ..store.results import Fitted
 def fit(features: Table[Features], target: Table[Target], recipe: RecipeName, params: Params) -> Fitted:
     """Fit the model on the whole history."""
     task = current_task()
-    estimator = build_estimator(recipe, params).fit(task.tables.read(features), task.tables.read(target))
+    estimator = build_model(recipe, params).fit(task.tables.read(features), task.tables.read(target))
     importance = estimator.importance()
     leading = ", ".join(f"{row.feature} {row.share:.0%}" for row in importance.head(4).itertuples())
     task.log(f"fitted {recipe}; what matters most: {leading}")

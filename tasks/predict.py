@@ -1,10 +1,11 @@
-from ..forecasting.models.events import with_events
+from datetime import datetime
+
 from ..forecasting.outputs import make_forecast, select_weather_used
 from ..forecasting.reasons import explain_days
 from ..runtime.stage import current_task, stage
 from ..schemas.findings import Finding
-from ..schemas.settings import EventSettings
-from ..schemas.tables import Drivers, Features, Forecast, Request, Stations, Submission, Target, Weather
+from ..schemas.settings import PeriodSettings
+from ..schemas.tables import Drivers, Features, FirstDays, Forecast, Request, Stations, Submission, Target, Weather
 from ..store.estimators import load_estimator
 from ..store.files import Stored, Table
 from ..store.results import Predicted
@@ -18,11 +19,12 @@ def predict(
     features: Table[Features],
     target: Table[Target],
     request: Table[Request],
+    plan_start: datetime,
     stations: Table[Stations],
     findings: tuple[Finding, ...],
     interval_scale: float,
     shut: tuple[str, ...],
-    settings: EventSettings,
+    settings: PeriodSettings,
 ) -> Predicted:
     """Take the level from the newest counts, and forecast each row of the request."""
     task = current_task()
@@ -30,10 +32,14 @@ def predict(
     estimator, counts = load_estimator(tables.workspace.locate(model)), tables.read(target)
     wanted, names = tables.read(request), tables.read(stations)
     outlook = make_forecast(
-        with_events(estimator, settings.events), inputs, counts, wanted, names, findings, interval_scale, shut
+        estimator, inputs, counts, wanted, names, findings, interval_scale, shut, settings, plan_start
     )
     rows = outlook.rows
     task.log(f"{len(rows):,} rows, with {rows['count'].sum():,.0f} rides expected")
+    if "arrivals" in rows:
+        task.log(f"{rows['arrivals'].sum():,.0f} arrivals expected")
+    elif "arrivals" in counts:
+        task.warn("arrivals are not forecast: too few of the last two weeks' counts have them")
     if interval_scale != 1:
         task.log(f"live errors set the intervals to {interval_scale:.2f} times the model's own width")
     for reasons, size in rows.loc[rows["flag"] != "", "flag"].value_counts().items():
@@ -50,4 +56,5 @@ def predict(
         reasons=explain_days(outlook.drivers, inputs),
         forecast_weather=tables.write("forecast_weather", select_weather_used(inputs, outlook), Weather),
         submission=tables.write("submission", submission, Submission),
+        first_day=None if outlook.first_day is None else tables.write("first_day", outlook.first_day, FirstDays),
     )

@@ -1,7 +1,7 @@
 from dataclasses import replace
 from functools import partial
 
-from ..forecasting.models.recipes import build_estimator
+from ..forecasting.models.recipes import build_model
 from ..forecasting.preparation import prepare_tables
 from ..forecasting.screening.holds import flag_held
 from ..runtime.stage import current_task, stage
@@ -42,5 +42,5 @@ def recall_model(model: Model, refit_reason: str | None) -> Model:
         model.settings,
         screen=lambda clean, _: flag_held(clean, model.holds),
     )
-    estimator = build_estimator(model.settings.recipe, model.params).fit(features, target)
+    estimator = build_model(model.settings.recipe, model.params).fit(features, target)
     return replace(model, file=task.tables.put("model.zip", partial(save_estimator, estimator)))

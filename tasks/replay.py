@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 from ..forecasting.evaluation.as_forecast import WeatherAsForecast
 from ..forecasting.evaluation.validation import validate
 from ..runtime.stage import current_task, stage
 from ..schemas.settings import BacktestSettings, Params, TrainingSettings
-from ..schemas.tables import Backtest, Features, Scores, Target
+from ..schemas.tables import Backtest, Features, FirstDays, Scores, Target
 from ..store.files import Table
 from ..store.results import PastForecasts, Validated
 
@@ -28,4 +30,8 @@ def replay(
         task.tables.write("backtest", result.backtest, Backtest),
         task.tables.write("scores", result.scores, Scores),
     )
-    return Validated(rows, scores, result.metrics, result.baseline, result.weather)
+    validated = Validated(rows, scores, result.metrics, result.baseline, result.weather)
+    if (days := result.first_days) is None:
+        return validated
+    origins = tuple(origin.to_pydatetime() for origin in days["origin"].unique())
+    return replace(validated, origins=origins, first_days=task.tables.write("first_days", days, FirstDays))

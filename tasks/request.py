@@ -1,7 +1,7 @@
 from datetime import datetime
 
 from ..forecasting.monitoring.findings import describe_past_future
-from ..forecasting.requests import build_request, extend_span, is_over
+from ..forecasting.requests import build_request, extend_span, find_plan_start, is_over
 from ..runtime.stage import current_task, stage
 from ..schemas.settings import PeriodSettings
 from ..schemas.tables import Request
@@ -21,6 +21,9 @@ def request(
     if history.future and future is not None and not future_only and is_over(future, read(history.counts), origin):
         future, findings = None, (describe_past_future(history.future.name),)
     rows = build_request(history, stations, future, origin, horizon, periods, future_only)
-    span, own = extend_span(history, rows), measure_span(rows["datetime"], history.daily)
+    plan_start = find_plan_start(history, rows, origin)
+    span, own = extend_span(history, rows, plan_start), measure_span(rows["datetime"], history.daily)
     task.log(f"{len(rows):,} rows to forecast, from {own.start:%Y-%m-%d %H:%M} up to {own.end:%Y-%m-%d %H:%M}")
-    return Requested(task.tables.write("request", rows, Request), origin or history.end, own.end, span, findings)
+    return Requested(
+        task.tables.write("request", rows, Request), origin or history.end, own.end, plan_start, span, findings
+    )

@@ -10,9 +10,11 @@ from sklearn.base import BaseEstimator, clone
 
 from ...schemas.columns import CountFlag
 from ...schemas.tables import Backtest, empty
+from ..first_day import can_plan, forecast_first_day, request_first_day
 from ..models.base import DemandModel
+from ..models.flows import FlowModel
 from ..parallel import Mapper, map_in_turn
-from .folds import Split
+from .folds import Split, cut_before
 
 Model = TypeVar("Model", bound=BaseEstimator)
 Fold = TypeVar("Fold")
@@ -35,14 +37,41 @@ def replay(
     return pd.concat(folds, ignore_index=True)
 
 
+def replay_with_first_days(
+    model: FlowModel, features: SplitFeatures, target: pd.DataFrame, splits: Sequence[Split], mapper: Mapper
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """The Backtest, and the FirstDays of those origins that allow a plan."""
+    splits = [split for split in splits if len(split.select_held(target))]
+    [folds] = map_folds(partial(_forecast_with_first_day, features, target), [model], splits, mapper)
+    days = [day.astype({"station": target["station"].dtype}) for _, day in folds if day is not None]
+    return pd.concat([rows for rows, _ in folds], ignore_index=True), pd.concat(days) if days else None
+
+
 def forecast_held(features: SplitFeatures, target: pd.DataFrame, estimator: DemandModel, split: Split) -> pd.DataFrame:
     """Fit on a split's training rows, and return the Backtest of its held-out rows. The model sees no held count."""
     features = features if isinstance(features, pd.DataFrame) else features(split.origin)
     held = split.select_held(target).reset_index(drop=True)
-    request = held.filter(["datetime", "station"]).assign(closed=held["flag"] == CountFlag.CLOSED)
-    prediction = estimator.fit(features, split.select_training(target)).predict(features, request)
+    prediction = estimator.fit(features, split.select_training(target)).predict(features, _request_held(held))
     origin = pd.Series(split.origin, prediction.index, held["datetime"].dtype)
-    return prediction.drop(columns="geometric").assign(origin=origin, actual=held["count"].to_numpy())
+    rows = prediction.drop(columns="geometric").assign(origin=origin, actual=held["count"].to_numpy())
+    if "arrivals" in rows:
+        rows["actual_arrivals"] = held["arrivals"].to_numpy(float)
+    return rows.join(held.filter(["with_bike", "with_dock"]))
+
+
+def _forecast_with_first_day(
+    features: SplitFeatures, target: pd.DataFrame, model: FlowModel, split: Split
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    features = features if isinstance(features, pd.DataFrame) else features(split.origin)
+    rows, request = forecast_held(features, target, model, split), _request_held(split.select_held(target))
+    if not can_plan(model, features, request):
+        return rows, None
+    stations = pd.Index(cut_before(target, split.end)["station"].unique().astype(str)).sort_values()
+    return rows, forecast_first_day(model, features, request_first_day(request, split.origin, stations))
+
+
+def _request_held(held: pd.DataFrame) -> pd.DataFrame:
+    return held.filter(["datetime", "station"]).assign(closed=held["flag"] == CountFlag.CLOSED)
 
 
 def map_folds(

@@ -8,13 +8,12 @@ from ...schemas.columns import WEATHER, WEATHER_LEAD, CountFlag
 from ...schemas.records import Metrics
 from ...schemas.settings import BacktestSettings, ModelSettings, Params
 from ..models.baseline import LastWeek
-from ..models.events import with_events
-from ..models.recipes import RECIPES, build_estimator
+from ..models.recipes import RECIPES, build_model
 from ..parallel import Mapper
 from .as_forecast import WeatherAsForecast
 from .folds import Split, backtest_splits, past_splits, row_splits
 from .metrics import measure, score_table
-from .replay import replay
+from .replay import replay, replay_with_first_days
 
 BASELINE = "last-week"  # Its name in a Scores table.
 VALIDATION_FOLDS = 4
@@ -29,6 +28,7 @@ class ValidationResult:
     baseline: Metrics | None = None
     notes: tuple[str, ...] = ()
     weather: str = ""  # Which weather a backtest had, as a phrase.
+    first_days: pd.DataFrame | None = None  # FirstDays, of a backtest with arrivals at stations.
 
 
 def validate(
@@ -46,10 +46,15 @@ def validate(
     """
     splits = list_backtest_splits(model, backtest, target) if backtest else validation_splits(model, target)
     inputs = as_forecast.build_features if as_forecast else features
-    rows = replay(with_events(build_estimator(model.recipe, params), model.events), inputs, target, splits, mapper)
+    estimator, first_days = build_model(model.recipe, params, model.events), None
     baseline = replay(LastWeek(), features, target, splits)
-    if not backtest:
-        rows, baseline = (drop_held(each, target) for each in (rows, baseline))
+    if backtest:
+        rows, first_days = replay_with_first_days(estimator, inputs, target, splits, mapper)
+    else:
+        rows, baseline = (
+            drop_held(replay(estimator, inputs, target, splits, mapper), target),
+            drop_held(baseline, target),
+        )
     scores = score_table({model.recipe: rows, BASELINE: baseline})
     if rows.empty:
         note = "the history is too short to hold any out: the error is not known"
@@ -64,7 +69,7 @@ def validate(
     weather = describe_weather(features[features["datetime"] >= splits[0].origin], as_forecast) if backtest else ""
     notes += [f"the backtest had {weather}"] * bool(weather)
     notes.append(f"{len(rows):,} held-out rows: {metrics.describe()}")
-    return ValidationResult(rows, scores, metrics, measure(baseline), tuple(notes), weather)
+    return ValidationResult(rows, scores, metrics, measure(baseline), tuple(notes), weather, first_days)
 
 
 def describe_weather(replayed: pd.DataFrame, as_forecast: WeatherAsForecast | None) -> str:

@@ -16,13 +16,14 @@ from ...schemas.settings import Event
 from ...schemas.times import DAY
 from ..cleaning.periods import match_rows
 from .base import DemandModel, Outlook, add_flag
+from .net_flow import Z_90
+from .totals import sum_rows_into
 
 PAST = 790 * DAY  # The model has no level for earlier days.
 PRIOR_RIDES = 30  # Expected rides by which an effect is drawn to the coarser one, lest a few rides set it.
 # The standard deviation of the log effect from one time to the next: at the least, and as a share of that effect.
 LEAST_SD, SD_SHARE = 0.1, 0.3
 UNKNOWN_SD = 0.35  # Of an event that has no past and no stated effect.
-Z_90 = 1.2816
 EVENT = "event: "  # Before its name, as a driver.
 
 
@@ -94,6 +95,8 @@ class WithEvents(DemandModel):
 
 
 def with_events(model: DemandModel, events: Sequence[Event]) -> DemandModel:
+    """These events take the place of any that the model had."""
+    model = model.model if isinstance(model, WithEvents) else model
     return WithEvents(model, events) if events else model
 
 
@@ -102,13 +105,9 @@ def _list_groups(rows: pd.DataFrame) -> list[pd.Series]:
 
 
 def _sum_effects(effects: pd.DataFrame, totals: pd.DataFrame) -> pd.DataFrame:
-    """For each row of a table of totals, whose times are the starts of its periods. An event's errors add up."""
-    starts = pd.DatetimeIndex(totals["datetime"].unique()).sort_values()
-    keys = list(totals.filter(["datetime", "station"]))
-    rows = effects.assign(datetime=starts[starts.searchsorted(pd.DatetimeIndex(effects["datetime"]), "right") - 1])
-    rows = rows.assign(sd=rows["sd"] * rows["with"])
-    sums = totals[keys].merge(rows.groupby(keys, as_index=False)[["without", "with", "sd", "new"]].sum(), how="left")
-    return sums.assign(sd=(sums["sd"] / sums["with"]).fillna(0), new=sums["new"] > 0).set_axis(totals.index)
+    """For each row of a table of totals. An event's errors add up."""
+    sums = sum_rows_into(effects.assign(sd=effects["sd"] * effects["with"]), totals)
+    return sums.assign(sd=(sums["sd"] / sums["with"]).fillna(0), new=sums["new"] > 0)
 
 
 def _add_drivers(drivers: pd.DataFrame, effects: pd.DataFrame, events: Sequence[Event]) -> pd.DataFrame:

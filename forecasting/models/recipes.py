@@ -1,13 +1,15 @@
 """The recipes: each one's estimator, its search, and the weather and folds that it takes. Add one to `RECIPES`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ...schemas.settings import Params
+from ...schemas.settings import Event, Params
 from ..evaluation.candidates import configure
 from ..evaluation.search import SearchPlan
 from .auto import SEARCH_SPACE, AutoModel
 from .base import DemandModel
+from .flows import FlowModel
 from .forests import Forest, LogForest
 
 W = TypeVar("W")
@@ -36,6 +38,11 @@ RECIPES = {
 
 def build_estimator(recipe: str, params: Params) -> DemandModel:
     return configure(RECIPES[recipe].estimator, params, RECIPES[recipe].plan.space)
+
+
+def build_model(recipe: str, params: Params, events: Sequence[Event] = ()) -> FlowModel:
+    """For a forecast or a replay. Tuning and the gate judge the departures alone, and need only the estimator."""
+    return FlowModel(build_estimator(recipe, params), events)
 
 
 def choose_weather(recipe: str, as_read: W, repaired: W) -> W:

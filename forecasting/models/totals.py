@@ -40,6 +40,15 @@ def group_by_station_day(request: pd.DataFrame, steps: Groups, days: Groups) -> 
     return Groups(codes, pd.DataFrame({"datetime": days.times[day], "station": stations[place]}))
 
 
+def sum_rows_into(rows: pd.DataFrame, totals: pd.DataFrame) -> pd.DataFrame:
+    """The sums of the rows' values for each row of a table of totals, whose times are the starts of its periods."""
+    starts = pd.DatetimeIndex(totals["datetime"].unique()).sort_values()
+    keys, values = list(totals.filter(["datetime", "station"])), rows.columns.difference(["datetime", "station"])
+    rows = rows.assign(datetime=starts[starts.searchsorted(pd.DatetimeIndex(rows["datetime"]), "right") - 1])
+    sums = rows.groupby(keys, as_index=False)[values.tolist()].sum()
+    return totals[keys].merge(sums, how="left").set_axis(totals.index)
+
+
 def tabulate_drivers(times: pd.DatetimeIndex, factors: dict[str, np.ndarray]) -> pd.DataFrame:
     """A row for each step and driver."""
     table = {

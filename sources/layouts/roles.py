@@ -96,7 +96,7 @@ def assign_roles(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Roles
         columns = {role: groups for role, groups in columns.items() if role not in ENDS}
     if start := columns.pop("start", None):
         columns["datetime"] = start
-    if kind != "history":
+    if kind != "history" and "model_version" not in sheet.header:  # In bikecast's own exports it dates the rides.
         pick("issued")
     known["dated"] = _rank_dated(sheet, known, trips)
     if "datetime" not in columns and not known["dated"] and all(known[role] or role in columns for role in TIME[3:]):

@@ -19,7 +19,7 @@ def test_a_disk_that_fills_at_any_stage_changes_nothing(monkeypatch, folder):
         "bikecast.tasks.fit.save_estimator",
         "bikecast.store.journal.shutil.copyfile",
         "bikecast.tasks.publish.export_forecast",
-        "bikecast.runtime.outcome.export_table",
+        "bikecast.runtime.out.export_forecast",
         "bikecast.store.journal.flush_to_disk",
     ]
 

@@ -5,11 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from bikecast.forecasting.models.events import with_events
-from bikecast.forecasting.models.recipes import build_estimator
+from bikecast.forecasting.models.recipes import build_model
 from bikecast.forecasting.outputs import make_forecast
 from bikecast.forecasting.reasons import explain_days
-from bikecast.schemas.settings import Event
+from bikecast.schemas.settings import Event, PeriodSettings
 from bikecast.schemas.tables import Drivers, Stations, empty
 from cities import hold_out, make_city, make_request
 
@@ -23,8 +22,8 @@ def wet_tuesday():
     features = CITY.features
     coming, tuesday = features["datetime"] >= HELD["datetime"].min(), features["datetime"].dt.day == 9
     features["precipitation"] = features["precipitation"].mask(coming, np.where(tuesday, 23 / 24, 0))
-    model = with_events(build_estimator("auto", {}).fit(features, TARGET), [FAIR])
-    return make_forecast(model, features, TARGET, make_request(HELD), empty(Stations)), features
+    model, periods = build_model("auto", {}).fit(features, TARGET), PeriodSettings(events=[FAIR])
+    return make_forecast(model, features, TARGET, make_request(HELD), empty(Stations), periods=periods), features
 
 
 def test_the_drivers_multiply_to_the_systems_count_with_events_too(wet_tuesday):

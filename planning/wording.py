@@ -1,0 +1,29 @@
+"""A plan in words, for the log and the terminal."""
+
+import pandas as pd
+
+SHOWN_STATIONS = 5
+
+
+def describe_plan(plan: pd.DataFrame) -> list[str]:
+    """Its sum, and then its first moves or, without any, its first targets."""
+    names = plan.get("station_name", plan["station"]).fillna(plan["station"])
+    rows = plan.assign(station=names.where(names == plan["station"], names + " (" + plan["station"] + ")"))
+    if "move" not in plan:
+        total = f"targets for {len(plan):,} stations, at which {plan['lost'].sum():,.0f} rides are lost in 24 hours"
+        targets = rows.head(SHOWN_STATIONS).to_dict("records")
+        lines = ["start {station} with {target} of {capacity} bikes".format_map(row) for row in targets]
+        return [f"{total}; moves need a recent status", *lines]
+    moves, as_is = rows[rows["move"].fillna(0) != 0], plan["lost_as_is"].sum()
+    if moves.empty:
+        return [f"no move is worth making; {as_is:,.0f} rides are lost in 24 hours"]
+    bikes = moves["move"].clip(lower=0).sum()
+    total = f"moving {bikes:,} bikes saves {moves['saved'].sum():,.0f} of the {as_is:,.0f} rides lost in 24 hours"
+    return [total, *map(_describe_move, moves.head(SHOWN_STATIONS).to_dict("records"))]
+
+
+def _describe_move(row: dict) -> str:
+    move, trouble = row["move"], "empty" if row["move"] > 0 else "full"
+    action = f"bring {move} to" if move > 0 else f"take {-move} from"
+    when = f", {trouble} from {row[f'{trouble}_at']:%H:%M}" if pd.notna(row[f"{trouble}_at"]) else ""
+    return f"{action} {row['station']}: has {row['bikes']} of {row['capacity']}{when}; saves {row['saved']:.1f} rides"
