@@ -82,7 +82,7 @@ def init(config: Path | None, force: bool, as_json: bool, **options: Any) -> Non
 
 
 def _ingest_and_repair(settings: "Settings", quiet: bool) -> tuple["LocalRunner", "Ingested"]:
-    """The first stages of a training, with no server. The weather service is not asked."""
+    """The first stages of a training, with no server. Neither the weather service nor the feed is asked."""
     from ..sources.files.find import find_files, require_history
 
     require_history(find_files(settings.history))  # A wrong path need not wait for the imports.
@@ -92,6 +92,7 @@ def _ingest_and_repair(settings: "Settings", quiet: bool) -> tuple["LocalRunner"
     from ..store.tables import TableStore
     from ..tasks.ingest import ingest, refuse_renumbering
     from ..tasks.repair import repair
+    from ..tasks.status import add_status
     from ..tasks.weather import add_weather
     from .summary import say_section
 
@@ -100,7 +101,9 @@ def _ingest_and_repair(settings: "Settings", quiet: bool) -> tuple["LocalRunner"
     with runner.running():
         history = ingest(settings.history, settings.stations, settings)
         refuse_renumbering(history)
-        history = add_weather(history, settings.weather, settings.model_copy(update={"latitude": None}))
+        offline = settings.model_copy(update={"latitude": None, "gbfs_url": None})
+        history = add_weather(history, settings.weather, offline)
+        history = add_status(history, settings.stations, settings.status, offline, None)
         repair(history.counts, history.weather, history.unreadable, settings)
     if not quiet:
         say_section("Read", _list_read(runner))
@@ -110,7 +113,7 @@ def _ingest_and_repair(settings: "Settings", quiet: bool) -> tuple["LocalRunner"
 
 
 def _list_read(runner: "LocalRunner") -> list[str]:
-    return runner.lines["ingest"] + runner.lines.get("weather", [])
+    return [line for task in ("ingest", "weather", "status") for line in runner.lines.get(task, [])]
 
 
 def _retire_other_champion(runner: "LocalRunner", history: "Ingested") -> str | None:

@@ -12,9 +12,10 @@ from ..store.runs import LogLine, RunRecord, list_runs, read_lines
 from ..store.workspace import Workspace
 
 MAX_LINES = 8  # Of one task's log. `bikecast logs` has the rest.
-TOLD_TASKS = {"ingest": "Read", "weather": "Weather", "repair": "Repaired", "past-forecasts": "Foreseen"}
+TOLD_TASKS = {"ingest": "Read", "weather": "Weather", "status": "Status", "expose": "Demand", "repair": "Repaired"}
+TOLD_TASKS |= {"past-forecasts": "Foreseen", "stock": "Stock"}
 TOLD_TASKS |= {"predict": "Forecast", "plan": "Plan", "scenario": "What if", "contrast": "Scenario", "fill": "Filled"}
-READING_TASKS = ("ingest", "weather", "repair")
+READING_TASKS = ("ingest", "weather", "status", "expose", "repair")
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from ..forecasting.models.recipes import choose_weather
-from ..forecasting.requests import find_origin
 from ..runtime.entry import flow
 from ..runtime.options import RunOptions
 from ..runtime.out import write_out
@@ -11,7 +10,6 @@ from ..runtime.outcome import record_training
 from ..runtime.session import open_run
 from ..store.results import Trained
 from ..store.runs import RunRecord
-from ..tasks.cut import cut
 from ..tasks.features import make_features
 from ..tasks.ingest import ingest, refuse_renumbering
 from ..tasks.past_forecasts import gather_past_forecasts
@@ -19,10 +17,11 @@ from ..tasks.plan import replay_plans
 from ..tasks.repair import repair
 from ..tasks.replay import replay
 from ..tasks.report import keep_report, report
+from ..tasks.stock import take_stock
 from ..tasks.target import make_target
 from ..tasks.tune import tune
-from ..tasks.weather import add_weather
 from . import parameters as p
+from .history import add_conditions, cut_at_origin
 
 
 @flow
@@ -47,8 +46,7 @@ def backtest(
     with open_run(config, settings, RunOptions(False, as_of, out), history=history, horizon=horizon, **given) as run:
         ingested = ingest(run.settings.history, run.settings.stations, run.settings)
         refuse_renumbering(ingested)
-        origin = find_origin(run.as_of, ingested)
-        ingested = cut(add_weather(ingested, run.settings.weather, run.settings, origin=origin), origin)
+        ingested = cut_at_origin(run, add_conditions(run, ingested))
         repaired = repair(ingested.counts, ingested.weather, ingested.unreadable, run.settings)
         weather = choose_weather(run.settings.recipe, ingested.weather, repaired.clean_weather)
         features = make_features(weather, ingested.span, run.settings)
@@ -60,7 +58,8 @@ def backtest(
             ingested = replace(ingested, findings=findings, credit=ingested.credit or past.credit)
         tuned = tune(features, target, run.settings, backtest=run.settings)
         validated = replay(features, target, run.settings, tuned.params, run.settings, past)
-        validated = replay_plans(validated, target, ingested.stations, None, run.settings.gap_days)
+        stock = take_stock(ingested, validated.origins, None) if validated.origins else None
+        validated = replay_plans(validated, target, ingested.stations, stock, run.settings.gap_days)
 
         trained = Trained(ingested, repaired, target, run.settings.recipe, tuned, validated)
         record_training(run, trained)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..forecasting.models.recipes import choose_weather
 from ..forecasting.monitoring.findings import describe_doubts, list_findings
-from ..forecasting.requests import find_horizon_end, find_origin
+from ..forecasting.requests import find_origin
 from ..runtime.entry import flow
 from ..runtime.findings import conclude_findings, recall_findings, record_findings
 from ..runtime.options import RunOptions
@@ -22,7 +22,6 @@ from ..store.results import Forecasted, Ingested, Repaired, Requested
 from ..store.runs import RunRecord
 from ..store.scoring import list_plans_to_score, list_to_score
 from ..tasks.contrast import contrast
-from ..tasks.cut import cut
 from ..tasks.features import make_features
 from ..tasks.fit import fit
 from ..tasks.ingest import ingest
@@ -36,9 +35,10 @@ from ..tasks.report import keep_report, report
 from ..tasks.request import request
 from ..tasks.scenario import imagine
 from ..tasks.score import score
+from ..tasks.stock import list_stock_findings, take_stock
 from ..tasks.target import make_target
-from ..tasks.weather import add_weather
 from . import parameters as p
+from .history import add_conditions, cut_at_origin
 from .new_data import screen_history
 
 
@@ -78,14 +78,13 @@ def predict(
 
 
 def merge_with_champion(run: Run, champion: Version, files: Ingested | None) -> Ingested:
-    """merge, or recall if there are no files -> weather -> cut"""
+    """merge, or recall if there are no files -> weather -> status -> expose -> cut"""
     recent = read_recent(run.workspace, champion)
     history = merge(files, champion.model, recent) if files else recall_history(recent or champion.model.history)
-    until, origin = find_horizon_end(history, run.as_of, run.settings.horizon), find_origin(run.as_of, history)
-    history = add_weather(history, run.settings.weather, run.settings, run.settings.future, until, origin)
+    history = add_conditions(run, history, to_forecast=True)
     if files and not run.record.trial:
         keep_recent(run.workspace, run.changes, champion, history.to_stored())
-    return cut(history, origin)
+    return cut_at_origin(run, history)
 
 
 def screen_merged(
@@ -110,7 +109,7 @@ def forecast(
     target: Table[Target],
     scenario: Path | None = None,
 ) -> Forecasted:
-    """score -> predict -> plan -> publish"""
+    """score -> stock -> predict -> plan -> publish"""
     model = champion.model
     if has_seen_later_counts(champion, history, run.as_of):
         run.log("the champion has seen counts from after --as-of, so it is fitted again without them")
@@ -119,7 +118,9 @@ def forecast(
         model = recall_model(model, find_refit_reason(run.workspace, champion))
     scored = score(list_to_score(run.workspace, champion.lineage, history), target, model.scores, screening.explained)
     late = list_findings(history, requested.origin, run.settings.expected_delay_days, scored.health.alarm)
-    record_findings(run, "forecast", history.findings + requested.findings + late)
+    stock = take_stock(history, (requested.plan_start,), run.as_of)
+    no_stock = list_stock_findings(history, stock, requested.plan_start)
+    record_findings(run, "forecast", history.findings + requested.findings + late + no_stock)
     findings, scale = tuple(recall_findings(run).findings), scored.health.interval_scale
     flagging = describe_doubts(screening.memory.doubts) + late
     rest = (
@@ -134,7 +135,7 @@ def forecast(
     )
     predicted, contrasted = predict_rows(model.file, features, *rest), None
     earlier = list_plans_to_score(run.workspace, champion.lineage, history)
-    predicted = plan(predicted, target, history.stations, None, earlier)
+    predicted = plan(predicted, target, history.stations, stock, earlier)
     run.record.reasons = list(predicted.reasons)
     if scenario:
         imagined = imagine(scenario, history, features, requested.request, run.settings)

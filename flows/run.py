@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..forecasting.models.recipes import choose_weather
-from ..forecasting.requests import find_horizon_end, find_origin
+from ..forecasting.requests import find_origin
 from ..runtime.entry import flow
 from ..runtime.findings import conclude_findings
 from ..runtime.options import RunOptions
@@ -12,15 +12,14 @@ from ..runtime.outcome import show_forecast
 from ..runtime.session import open_run
 from ..store.champion import require_champion
 from ..store.runs import RunRecord
-from ..tasks.cut import cut
 from ..tasks.features import make_features
 from ..tasks.ingest import ingest
 from ..tasks.repair import repair
 from ..tasks.report import keep_report, report
 from ..tasks.request import request
 from ..tasks.target import make_target
-from ..tasks.weather import add_weather
 from . import parameters as p
+from .history import add_conditions, cut_at_origin
 from .predict import forecast, merge_with_champion, screen_merged
 from .train import train_model
 
@@ -44,10 +43,7 @@ def run(
     given = {"history": history, "future": future, "recipe": recipe, "search": search, "horizon": horizon}
     with open_run(config, settings, RunOptions(publish, as_of, out, format, example_if_unset=True), **given) as this:
         files = ingest(this.settings.history, this.settings.stations, this.settings)
-        until = find_horizon_end(files, this.as_of, this.settings.horizon)
-        origin = find_origin(this.as_of, files)
-        ingested = add_weather(files, this.settings.weather, this.settings, this.settings.future, until, origin)
-        ingested = cut(ingested, origin)
+        ingested = cut_at_origin(this, add_conditions(this, files, to_forecast=True))
         trained, screening, champion = train_model(this, ingested, force)
 
         # The forecast reuses what training made, unless the model was refused or the future file has weather.

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from ..forecasting.models.recipes import choose_weather
-from ..forecasting.requests import find_origin
 from ..runtime.entry import flow
 from ..runtime.findings import accept_finding, conclude_findings, record_findings
 from ..runtime.options import RunOptions
@@ -21,7 +20,6 @@ from ..store.runs import RunRecord
 from ..tasks.challenge import challenge
 from ..tasks.compare import compare
 from ..tasks.cross_validate import cross_validate
-from ..tasks.cut import cut
 from ..tasks.features import make_features
 from ..tasks.fit import fit
 from ..tasks.gate import gate
@@ -30,8 +28,8 @@ from ..tasks.repair import repair
 from ..tasks.report import keep_report, report
 from ..tasks.target import make_target
 from ..tasks.tune import tune
-from ..tasks.weather import add_weather
 from . import parameters as p
+from .history import add_conditions, cut_at_origin
 from .new_data import meet_champion, screen_history
 
 
@@ -54,8 +52,7 @@ def train(
         if accept:
             accept_finding(run, accept)
         ingested = ingest(run.settings.history, run.settings.stations, run.settings)
-        origin = find_origin(run.as_of, ingested)
-        ingested = cut(add_weather(ingested, run.settings.weather, run.settings, origin=origin), origin)
+        ingested = cut_at_origin(run, add_conditions(run, ingested))
         trained, _, _ = train_model(run, ingested, force)
         keep_report(run, report("train", not publish, trained, None, conclude_findings(run)))
         write_out(run, backtest=trained.validated.backtest, scores=trained.validated.scores)

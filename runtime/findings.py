@@ -19,6 +19,7 @@ SUBJECTS = {
     "live_error": "the live error is far above the expected one",
     "past_future": "the future file is out of date",
     "weather_service": "the weather service failed",
+    "status": "there is no recent status of the stations",
 }
 # A mend that names a command, and how it is done in the UI.
 IN_THE_UI = {
