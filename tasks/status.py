@@ -20,7 +20,7 @@ from ..sources.status.feed import describe_feed_fault
 from ..sources.status.files import StatusParts, check_status_files, read_status_files
 from ..sources.status.find import find_listings, find_status_files, find_zone, list_neighbours
 from ..sources.status.linking import UnmatchedError, join_availability, link_status, select_weeks
-from ..sources.status.stock import describe_later_status
+from ..sources.status.stock import check_as_of
 from ..sources.status.weeks import MARGIN, bound_week, group_by_week, list_weeks, place_reports, reduce_week
 from ..store import status as collected
 from ..store.cache import fingerprint, fingerprint_code, read_cached, write_cached
@@ -50,7 +50,7 @@ def add_status(
     task, reading = current_task(), settings.narrow(InputSettings)
     tables, workspace, task.unchanged = task.tables, task.tables.workspace, True
     listing = pick_only_file(find_status_files([stations]), "--stations") if stations else None
-    paths = [path for path in find_status_files(files) if path != listing or path in files]
+    paths = _find_own_files(files, listing, workspace.root)
     findings, documents = (), []
     if settings.gbfs_url:
         findings, as_of = _ask_feed(task, settings.gbfs_url.get_secret_value(), history, as_of)
@@ -59,8 +59,9 @@ def add_status(
     zone = history.zone or settings.timezone or find_zone([*paths, *beside, *documents])
 
     found = [_read_batch(task, batch, reading, zone, history.zone) for batch in _list_batches(paths)]
-    task.warn(*check_status_files(found, paths))
-    task.log(*dict.fromkeys(note for each in found for note in each.notes))
+    notes, cautions = check_status_files(found, paths)
+    task.log(*notes)
+    task.warn(*cautions)
     parts: list[tuple[date, Part]] = [part for each in found for part in each.parts]
     with collected.holding_collected(workspace):
         days = collected.list_collected(workspace) if settings.gbfs_url else []
@@ -70,8 +71,9 @@ def add_status(
         parts += [(monday, path) for day, path in days for monday in _list_weeks_near(day)]
         reduced = [_reduce(task, own, monday, history, zone, as_of) for monday, own in group_by_week(parts).items()]
     task.warn(*(f"{path} was damaged, and is left out" for path in collected.list_damaged(workspace)))
-    if not (weeks := list(filter(None, reduced))) and parts and as_of:
-        findings = findings or (describe_later_status(as_of),)
+    weeks = list(filter(None, reduced))
+    if parts and as_of:
+        findings = findings or check_as_of(as_of, zone, history.zone, has_reports=bool(weeks))
 
     known, listings = tables.read(history.stations), find_listings(listing, [*documents, *paths], reading)
     link = partial(link_status, known, history.station_map, listings)
@@ -89,6 +91,13 @@ def add_status(
     stored = tables.rewrite("stations", linked.stations, known, history.stations)
     history = replace(history, stations=stored, status=linked.status, findings=history.findings + findings)
     return replace(history, availability=_join_availability(task, history))
+
+
+def _find_own_files(patterns: Sequence[Path], listing: Path | None, workspace: Path) -> list[Path]:
+    """A folder of status may also hold the list of stations, or the workspace."""
+    inside = any(pattern.resolve().is_relative_to(workspace) for pattern in patterns)
+    paths = (path for path in find_status_files(patterns) if path != listing or path in patterns)
+    return [path for path in paths if inside or not path.is_relative_to(workspace)]
 
 
 def _ask_feed(

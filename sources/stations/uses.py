@@ -45,7 +45,8 @@ def list_station_uses(rows: Rows, stamps: Stamps, used: np.ndarray) -> pd.DataFr
 def read_station_table(path: InputFile, settings: InputSettings) -> pd.DataFrame | None:
     """The columns of Stations and `replaces`. A feed has ids of its own, so its stations are matched later."""
     listing = read_listing(path, settings)
-    return None if "short_name" in listing else listing[["station", "name", *PLACE[2:], "replaces"]]
+    is_feed = "short_name" in listing and listing["replaces"].isna().all()
+    return None if is_feed else listing[["station", "name", *PLACE[2:], "replaces"]]
 
 
 def _read_degrees(column: Column, role: str) -> np.ndarray:

@@ -42,4 +42,8 @@ def _read_document(name: str, file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
     with io.BufferedReader(file) as packed:  # pyright: ignore[reportArgumentType]
         stream = gzip.GzipFile(fileobj=packed) if packed.peek().startswith(GZIP) else packed
         if PACKED_JSON.search(name) or stream.peek(1).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
-            yield name, stream.read(MOST_BYTES + 1)
+            try:
+                content = stream.read(MOST_BYTES + 1)
+            except DAMAGE:  # Cut short. It then fails as a document, which need not stop the others.
+                content = b""
+            yield name, content

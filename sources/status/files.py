@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
+from pathlib import Path
 from typing import Generic
 
 import pandas as pd
@@ -13,9 +15,11 @@ from ...schemas.status import T
 from ..files import limits
 from ..files.frames import InputFile
 from ..layouts.asking import read_sheets
+from ..notes import SHOWN_NAMES, group_notes
 from ..parsing.cells import join_tables
 from .documents import open_documents
 from .gbfs import parse_document, read_snapshot
+from .slices import is_large, slice_sheets
 from .table import read_status_sheet
 from .weeks import place_reports, split_weeks
 
@@ -29,7 +33,8 @@ class StatusParts(Generic[T]):
     parts: list[tuple[date, T]] = field(default_factory=list)  # A week's Monday, and Status under the files' own ids.
     snapshots: int = 0
     faults: list[str] = field(default_factory=list)  # One for each snapshot that cannot be read.
-    notes: list[str] = field(default_factory=list)
+    notes: list[tuple[str, list[str]]] = field(default_factory=list)  # On each sheet.
+    cautions: list[str] = field(default_factory=list)
 
 
 def read_status_files(
@@ -47,8 +52,8 @@ def read_status_files(
     return found
 
 
-def check_status_files(read: Sequence[StatusParts[T]], files: Sequence[InputFile]) -> list[str]:
-    """Cautions. A few damaged snapshots are passed over, as any script that collects them leaves some behind."""
+def check_status_files(read: Sequence[StatusParts[T]], files: Sequence[InputFile]) -> tuple[list[str], list[str]]:
+    """Notes and cautions. A few damaged snapshots are passed over, as any script that collects them leaves some."""
     faults, snapshots = [fault for each in read for fault in each.faults], sum(each.snapshots for each in read)
     if faults and (not snapshots or len(faults) > max(1, limits.UNUSABLE_SHARE * snapshots)):
         others = f" {len(faults) - 1:,} more snapshots cannot be read." * (len(faults) > 1)
@@ -58,15 +63,19 @@ def check_status_files(read: Sequence[StatusParts[T]], files: Sequence[InputFile
             f"{files[0].name}: no station's bikes are in the status. It takes GBFS station_status.json files, or a "
             "table of `datetime`, `station` and `bikes`. A station_information.json goes with --stations."
         )
-    return (
-        [f"passed over {len(faults):,} of {snapshots + len(faults):,} snapshots, such as {faults[0]}"] if faults else []
-    )
+    cautions = [f"passed over {len(faults):,} damaged snapshots, such as {fault}" for fault in faults[:1]]
+    cautions += [caution for each in read for caution in each.cautions][:SHOWN_NAMES]
+    return group_notes(notes for each in read for notes in each.notes), cautions
 
 
 def _read_chunks(
     files: Sequence[InputFile], settings: InputSettings, zone: str | None, found: StatusParts[T]
 ) -> Iterator[pd.DataFrame]:
-    snapshots, rows = [], 0
+    snapshots, rows, read = (
+        [],
+        0,
+        partial(read_status_sheet, settings=settings, zone=zone, notes=found.notes, cautions=found.cautions),
+    )
     for path in files:
         is_table = True
         for name, content in open_documents(path):
@@ -80,9 +89,11 @@ def _read_chunks(
             if rows >= CHUNK_ROWS:
                 yield join_tables(snapshots, "station")
                 snapshots, rows = [], 0
-        if is_table:
-            tables, others = read_sheets(path, settings, lambda sheet: read_status_sheet(sheet, settings, zone))
-            found.notes += [*others, *(note for _, notes in tables for note in notes)]
-            yield from (table for table, _ in tables)
+        if is_table and isinstance(path, Path) and is_large(path):
+            yield from map(read, slice_sheets(path, settings.encoding))
+        elif is_table:
+            tables, others = read_sheets(path, settings, read)
+            found.cautions += others
+            yield from tables
     if snapshots:
         yield join_tables(snapshots, "station")

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -29,7 +30,7 @@ class Document:
     updated: float  # POSIX seconds, or NaN.
     ttl: float  # The seconds until it changes, or NaN.
 
-    @property
+    @cached_property
     def stations(self) -> list[dict[str, Any]]:
         rows = self.data.get("stations")
         rows = [row for row in rows if isinstance(row, dict)] if isinstance(rows, list) else []

@@ -33,13 +33,13 @@ def read_status(
     beside = list_neighbours([*files, *filter(None, [listing])])
     zone = history.zone or settings.timezone or find_zone([*files, *beside])
     found = read_status_files(files, settings, zone, history.zone, lambda part: part.to_parquet(compression="zstd"))
-    cautions, weeks = check_status_files([found], files), []
+    (notes, cautions), weeks = check_status_files([found], files), []
     for monday, packed in group_by_week(found.parts).items():
         parts = [pd.read_parquet(io.BytesIO(part)) for part in packed]
         weeks += filter(None, [reduce_week(parts, monday, history.zone, history.daily, as_of, measure)])
     listings, start = find_listings(listing, files, settings), align(as_of or history.end, history.zone)
     linked = link_status(stations, mapping, listings, weeks, keep, start, bool(found.snapshots))
-    return Linked(linked.stations, linked.status, found.notes + linked.notes, cautions + linked.cautions)
+    return Linked(linked.stations, linked.status, notes + linked.notes, cautions + linked.cautions)
 
 
 def keep(table: pd.DataFrame) -> pd.DataFrame:

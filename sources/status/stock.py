@@ -57,6 +57,14 @@ def describe_old_status(status: StatusHistory[T], origin: datetime, zone: str | 
     )
 
 
-def describe_later_status(as_of: datetime) -> Finding:
-    seen = f"All of the status lies after --as-of {as_of:%Y-%m-%d %H:%M}, so none of it is used."
-    return Finding(id="later-status", kind="status", seen=seen, done=NO_STOCK, mend="Give a later --as-of, or `now`.")
+def check_as_of(as_of: datetime, zone: str | None, history_zone: str | None, has_reports: bool) -> tuple[Finding, ...]:
+    """A history without a zone takes `now` from this machine's clock, which need not be that of the system's `zone`."""
+    if not history_zone and align(as_of, None) != align(align(as_of, zone), None) and as_of.tzinfo:
+        seen = f"The system is in {zone}, but the history has no zone, so --as-of is read on another clock."
+        done, mend = "The forecast starts at the wrong hour.", f'Set `timezone = "{zone}"`, and train again.'
+    elif not has_reports:
+        seen = f"All of the status lies after --as-of {as_of:%Y-%m-%d %H:%M}, so none of it is used."
+        done, mend = NO_STOCK, "Give a later --as-of, or `now`."
+    else:
+        return ()
+    return (Finding(id="status-as-of", kind="status", seen=seen, done=done, mend=mend),)

@@ -31,8 +31,10 @@ NO_ANSWER = Reason("neither yes nor no", "Write true or false, or 1 or 0.")
 NO_STATION = Reason("no station", "Give each row its station.")
 
 
-def read_status_sheet(sheet: Sheet, settings: InputSettings, zone: str | None) -> tuple[pd.DataFrame, list[str]]:
-    """The reports, unsorted, and notes on how they were read. `zone` is the system's, if it is known."""
+def read_status_sheet(
+    sheet: Sheet, settings: InputSettings, zone: str | None, notes: list[tuple[str, list[str]]], cautions: list[str]
+) -> pd.DataFrame:
+    """The reports, unsorted. `zone` is the system's, if it is known."""
     settings = settings.model_copy(update={"only": {}, "timezone": zone})  # The filter is for the rides.
     rows = read_rows(sheet, _assign_roles(sheet, settings), settings, "weather", [])
     stations = cast(pd.Categorical, rows.stations)
@@ -41,14 +43,13 @@ def read_status_sheet(sheet: Sheet, settings: InputSettings, zone: str | None) -
     installed, renting, returning = (_read_switch(rows, f"is_{name}") for name in ("installed", "renting", "returning"))
     stamps = place_clock(rows.clock, choose_zone(rows.clock, settings))
     stamps = split_repeated_hour(stamps, rows.series, lambda some: np.nan_to_num(bikes[some]))
-    notes = [f"{sheet.name}: {note}" for note in describe_sheet(rows, "status")] + describe_quarantine(
-        rows.rejects.close()
-    )
+    notes.append((sheet.name, list(describe_sheet(rows, "status"))))
+    cautions += describe_quarantine(rows.rejects.close())
     bikes = np.where(rows.rejects.kept, bikes, np.nan)
     status = make_status(stamps.times[stamps.codes], stations, bikes, docks, installed & renting, installed & returning)
     if unknown := int(rows.rejects.kept.sum()) - len(status):
-        notes.append(f"{sheet.name}: {unknown:,} rows are left out, as their bikes are blank, negative or impossible")
-    return status, notes
+        cautions.append(f"{sheet.name}: left out {unknown:,} rows whose bikes are blank, negative or impossible")
+    return status
 
 
 def _assign_roles(sheet: Sheet, settings: InputSettings) -> Roles:
@@ -61,7 +62,8 @@ def _assign_roles(sheet: Sheet, settings: InputSettings) -> Roles:
     found["station"] += plain["station_name"] + headers.match("name")
     found["hour"] = [group for group in plain["hour"] if group not in found["datetime"][:1]]
     if lacking := [f"`{role}`" for role in ("datetime", "station", "bikes") if not found[role]]:
-        raise MisreadError(f"{sheet.name}: a table of status lacks {' and '.join(lacking)}. {sheet.list_columns()}")
+        problem = f"{sheet.name}: as a table of status, it lacks {' and '.join(lacking)}."
+        raise MisreadError(f"{problem} {sheet.list_columns()}\nRename the columns, or give another file.")
     return Roles({role: groups[:1] for role, groups in found.items() if groups}, Layout(), frozenset(), trips=False)
 
 

@@ -78,7 +78,7 @@ def test_files_give_capacity_availability_and_stock_and_only_new_ones_are_read(r
     read, reduced = [], []
     for module, name, calls in ((files, "read_status_sheet", read), (status_task, "reduce_week", reduced)):
         real = getattr(module, name)
-        monkeypatch.setattr(module, name, lambda *given, real=real, calls=calls: calls.append(given) or real(*given))
+        monkeypatch.setattr(module, name, lambda *a, real=real, calls=calls, **k: calls.append(a) or real(*a, **k))
     as_of = datetime(2024, 5, 23, 7, 20)
     second = add_status(history, None, (Path("status"),), settings, as_of)
     assert (len(read), len(reduced), second.availability) == (1, 1, first.availability)
@@ -142,11 +142,12 @@ def test_a_faulty_feed_costs_only_the_stock_with_one_finding(runner, monkeypatch
     assert KEY not in finding.text
 
 
-def test_a_feed_without_a_zone_beside_a_history_without_one_asks(runner):
-    with Feed(STATIONS, STOCK) as feed:
-        del feed.documents["system_information"]
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo", "America/Denver"])
+def test_now_beside_a_history_without_a_zone_asks_for_it(runner, zone):
+    with Feed(STATIONS, STOCK, zone=zone) as feed:
         _, bikes, [finding] = forecast_now(runner, make_history(datetime.now(), None), feed)
-    assert (bikes, finding.mend) == (None, "Set `timezone`.")
+    assert bikes is None
+    assert finding.mend.startswith("Set `timezone")
 
 
 def test_the_collector_goes_on_through_faults_and_locks_and_respects_the_ttl(runner):

@@ -14,6 +14,7 @@ from bikecast.schemas.tables import Availability, Stations, Stock
 from bikecast.schemas.times import align
 from bikecast.sources.files.frames import convert_frame
 from bikecast.sources.stations.listing import read_listing
+from bikecast.sources.status import slices
 from bikecast.sources.status.find import find_status_files
 from bikecast.sources.status.in_memory import keep, read_status
 from bikecast.sources.status.linking import join_availability
@@ -140,7 +141,7 @@ def test_snapshots_in_folders_and_archives_and_a_damaged_one(tmp_path):
     snapshots = [make_status({"a": (at, 9)}, NOW - 3600 * at) for at in range(4)]
     (tmp_path / "3.json").write_bytes(b"\xef\xbb\xbf" + snapshots[3])
     (tmp_path / "2.json.gz").write_bytes(gzip.compress(snapshots[2]))
-    (tmp_path / "cut.json").write_bytes(snapshots[0][:50])
+    (tmp_path / "cut.json.gz").write_bytes(gzip.compress(snapshots[0])[:50])
     with zipfile.ZipFile(tmp_path / "day.zip", "w") as archive:
         archive.writestr("may/1.json.gz", gzip.compress(snapshots[1]))
         archive.writestr("may/0.json", snapshots[0])
@@ -148,7 +149,7 @@ def test_snapshots_in_folders_and_archives_and_a_damaged_one(tmp_path):
         archive.writestr("station_information.json", make_information({"a": {"short_name": "1"}}))
     linked = link(find_status_files([tmp_path]))
     assert linked.status.weeks[0].reports["bikes"].tolist() == [3, 2, 1, 0]
-    assert "passed over 1 of 5 snapshots, such as cut.json" in linked.cautions[0]
+    assert "passed over 1 damaged snapshots, such as cut.json" in linked.cautions[0]
 
 
 @pytest.mark.parametrize(
@@ -177,6 +178,23 @@ def test_a_table_as_people_save_it(write):
     stock = take(link([write(text)]))
     assert stock[["bikes", "is_renting"]].to_numpy().tolist() == [[3, False], [4, True]]
     assert stock["docks"].isna().tolist() == [False, True]
+
+
+@pytest.mark.parametrize("name", ["s.csv", "s.csv.gz", "s.parquet"])
+def test_a_large_table_is_read_in_slices(write, monkeypatch, name):
+    times = pd.date_range(end=END, periods=60, freq="h")
+    path = write(pd.DataFrame({"datetime": times, "station": "1", "bikes": range(60)}), name)
+    for limit, size in {"LARGE_BYTES": 0, "SLICE_ROWS": 25, "SLICE_BYTES": 700}.items():
+        monkeypatch.setattr(slices, limit, size)
+    linked = link([path])
+    assert [n for week in linked.status.weeks for n in week.reports["bikes"]] == list(range(60))
+    assert f"{name} and 2 more" in linked.notes[0]
+
+
+def test_a_history_without_stations_takes_a_list_but_no_status(write):
+    assert link([], write("station,capacity\n1,4\n"), ()).stations.empty
+    with pytest.raises(InputError, match="the history has none"):
+        link([write(f"{HEADER}{END},1,1,1\n")], ids=())
 
 
 def test_which_report_a_forecast_starts_from(write):
