@@ -12,6 +12,7 @@ from ..schemas.columns import CountFlag
 from ..schemas.times import wall_clock
 
 HOURS_A_DAY = 24
+EMPTY_SHARE = 0.25  # A station that had a bike for less of a step was empty in it. Hourly reports of none give 0.1.
 SET_ASIDE = [CountFlag.EXCLUDED.value, CountFlag.SUSPECT.value, CountFlag.EVENT.value]  # The station was open then.
 
 
@@ -92,6 +93,7 @@ class Panel:
     stations: list[str]
     counts: np.ndarray  # Days by slots by stations; NaN where unknown or flagged.
     set_aside: np.ndarray  # Days by stations: whether a count was excluded or suspect.
+    with_bike: np.ndarray | None = None  # Like `counts`, and NaN where unknown. None without any status.
 
 
 def locate_counts(table: pd.DataFrame, slots: int) -> tuple[np.ndarray, np.ndarray, list[str]]:
@@ -121,4 +123,7 @@ def build_panel(table: pd.DataFrame, slots: int, max_days: int | None = None) ->
     set_aside = flagged[table["flag"].iloc[flagged].isin(SET_ASIDE)]
     days = Grid(grid.first_day, grid.days, 1)
     marks = days.lay_out(cells[set_aside] // slots, places[set_aside], len(stations), np.ones(len(set_aside)))
-    return Panel(grid, stations, grid.lay_out(cells, places, len(stations), counts), marks[:, 0] == 1)
+    with_bike = None
+    if "with_bike" in table and table["with_bike"].notna().any():
+        with_bike = grid.lay_out(cells, places, len(stations), table["with_bike"].to_numpy(np.float32))
+    return Panel(grid, stations, grid.lay_out(cells, places, len(stations), counts), marks[:, 0] == 1, with_bike)

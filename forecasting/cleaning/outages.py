@@ -1,7 +1,8 @@
 """Detect outages (zeros from a dead feed or counter), and find which stations end the history closed, new or dead.
 
 A run of zeros is an outage when it is long and many rides were expected in it. Expected rides come from the same
-hours of other weeks, so a station that is quiet each night or each Sunday has no outage.
+hours of other weeks, so a station that is quiet each night or each Sunday has no outage. Nor has one that
+had no bike to rent.
 """
 
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import pandas as pd
 
 from ...schemas.columns import CountFlag
 from ...schemas.times import is_daily
-from ..grid import HOURS_A_DAY, Panel, build_panel, locate_counts, mark_any, mark_usable
+from ..grid import EMPTY_SHARE, HOURS_A_DAY, Panel, build_panel, locate_counts, mark_any, mark_usable
 from .off_season import CLOSED_AFTER_DAYS, OffSeason, find_off_season
 
 MIN_OUTAGE_HOURS = 20  # Longer than a night with a wet evening before it.
@@ -22,6 +23,7 @@ MIN_EXPECTED_RIDES_IN_SHORT_RUN = 300  # Rain or frost can empty a small system 
 # runs of zeros, and at least one in this many days.
 INTERMITTENT_RUNS, INTERMITTENT_EVERY_DAYS = 6, 10
 INTERMITTENT_FACTOR = 4  # With such demand, an outage must last this many times the median long run.
+MAX_EMPTY_DAYS = 28  # Nobody leaves a working station empty for so long, but feeds go on listing removed ones.
 NEW_FOR_DAYS = 14  # Until a station has seen each weekday twice, its pattern is mostly borrowed.
 NAMES_IN_A_LINE = 5
 
@@ -48,23 +50,25 @@ class Outages:
         return self.dead | self.off_season.days[:, None, None]
 
 
-def find_outages(counts: np.ndarray) -> Outages:
-    """`counts` is days by slots by stations, and NaN where unknown."""
+def find_outages(counts: np.ndarray, with_bike: np.ndarray | None = None) -> Outages:
+    """Both arrays are days by slots by stations, and NaN where unknown."""
     days, slots, stations = counts.shape
     off_season = find_off_season(counts)
     if off_season.days.any():
         counts = np.where(off_season.days[:, None, None], np.nan, counts)
+    empty = _mark_empty(counts, with_bike).reshape(-1, stations)
     counts = counts.reshape(-1, stations)
     reported = np.isfinite(counts)
     rides = np.where(reported.any(axis=1), counts.sum(axis=1, where=reported), np.nan)
-    dead_feed = _find_empty_runs(rides, np.ones(len(rides)), slots, MIN_FEED_OUTAGE_HOURS)
+    all_empty = ~mark_any(reported & ~empty, 1)
+    dead_feed = _find_dead_runs(rides, all_empty, np.ones(len(rides)), slots, MIN_FEED_OUTAGE_HOURS)
     dead = reported & dead_feed[:, None]
     if stations > 1:
         # On a day of snow little is expected anywhere, and an empty station is no surprise.
         daily = np.nansum(rides.reshape(days, slots), axis=1)
         busy = np.minimum(daily / max(daily.mean(), 1e-9), 1).repeat(slots)
-        for station, series in enumerate(np.ascontiguousarray(counts.T)):
-            dead[_find_empty_runs(series, busy, slots, MIN_OUTAGE_HOURS), station] = True
+        for station, series in enumerate(zip(*map(np.ascontiguousarray, (counts.T, empty.T)), strict=True)):
+            dead[_find_dead_runs(series[0], series[1], busy, slots, MIN_OUTAGE_HOURS), station] = True
     return Outages(dead.reshape(days, slots, stations), off_season)
 
 
@@ -94,7 +98,7 @@ def flag_outages(counts: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         return counts, []
     panel = build_panel(counts, 1 if is_daily(counts["datetime"]) else HOURS_A_DAY)
     cells, places, stations = locate_counts(counts, panel.grid.slots)
-    outages = find_outages(panel.counts)
+    outages = find_outages(panel.counts, panel.with_bike)
     dead = outages.cells.reshape(-1, len(stations))[cells - panel.grid.first_cell, places]
     usable = mark_usable(counts)
     flags = counts["flag"].cat.set_categories([flag.value for flag in CountFlag])
@@ -133,9 +137,19 @@ def _describe(panel: Panel, outages: Outages) -> list[str]:
     return lines
 
 
-def _find_empty_runs(series: np.ndarray, busy: np.ndarray, slots: int, min_hours: int) -> np.ndarray:
+def _mark_empty(counts: np.ndarray, with_bike: np.ndarray | None) -> np.ndarray:
+    """The steps in which the lack of a bike explains a zero."""
+    if with_bike is None:
+        return np.zeros(counts.shape, bool)
+    days, riding = np.arange(len(counts))[:, None], mark_any(counts > 0, 1)
+    last_ride = np.maximum.accumulate(np.where(riding, days, -1))
+    next_ride = np.minimum.accumulate(np.where(riding, days, len(days))[::-1])[::-1]
+    return (with_bike < EMPTY_SHARE) & (next_ride - last_ride <= MAX_EMPTY_DAYS)[:, None]
+
+
+def _find_dead_runs(series: np.ndarray, empty: np.ndarray, busy: np.ndarray, slots: int, min_hours: int) -> np.ndarray:
     """Which steps of one series are zeros in an outage. `busy` scales the rides that are expected at each step."""
-    zero = series == 0
+    zero = (series == 0) & ~empty
     edges = np.r_[-1, np.flatnonzero(series > 0), len(series)]
     long = np.flatnonzero((np.diff(edges) - 1) * (HOURS_A_DAY // slots) >= min_hours)
     dead = np.zeros(len(series), bool)
@@ -152,5 +166,5 @@ def _find_empty_runs(series: np.ndarray, busy: np.ndarray, slots: int, min_hours
     if len(long_runs) >= max(INTERMITTENT_RUNS, reported.sum() / slots / INTERMITTENT_EVERY_DAYS):
         outage &= hours >= INTERMITTENT_FACTOR * np.median(long_runs)
     for start, end in zip(starts[outage], ends[outage], strict=True):
-        dead[start:end] = zero[start:end]
+        dead[start:end] = series[start:end] == 0
     return dead

@@ -37,4 +37,5 @@ def build_target(counts: pd.DataFrame, given_only: bool = False) -> pd.DataFrame
     if given_only and "implied" in counts:
         counts = counts[~counts["implied"] | (counts["flag"] == CountFlag.CLOSED)].reset_index(drop=True)
     target = counts.filter(["datetime", "station", "count"])
-    return target.assign(log_count=to_log(counts["count"]), flag=counts["flag"]).join(counts.filter(["arrivals"]))
+    target = target.assign(log_count=to_log(counts["count"]), flag=counts["flag"])
+    return target.join(counts.filter(["arrivals", "with_bike", "with_dock"]))

@@ -19,6 +19,7 @@ from ..base import DemandModel, Outlook
 from ..totals import USUAL, group_by_period, group_by_station_day, group_by_time, tabulate_drivers
 from .demand import Demand, tabulate
 from .drivers import CLOSURES
+from .exposure import weigh_counts
 from .spikes import find_spikes
 from .stations import StationModel
 from .system import LOOKBACK_DAYS, SystemForecast, SystemModel
@@ -105,11 +106,12 @@ class AutoModel(DemandModel):
 
     def _learn(self, features: pd.DataFrame, panel: Panel, keep_weather: bool) -> Self:
         counts = np.where(find_spikes(panel.counts), np.nan, panel.counts)
-        outages = find_outages(counts)
+        outages = find_outages(counts, panel.with_bike)
         counts[outages.cells] = np.nan
         _require_history(counts)
         self.digest_, self.stations_, self.health_ = _digest(panel), panel.stations, assess_stations(panel, outages)
-        total = estimate_total(counts)
+        counts, exposure = weigh_counts(counts, panel.with_bike)
+        total = estimate_total(counts, exposure)
         system = self.system_.fit(features, panel.grid, total, keep_weather)
         self.shares_ = None
         if panel.stations != [""]:
@@ -117,7 +119,8 @@ class AutoModel(DemandModel):
                 grid = panel.grid.widen(STATION_DAYS - panel.grid.days, 0)
                 system = self.system_.predict(features, grid, grid.first_day + grid.days)
             shares = StationModel(panel.stations, self.system_.ranges)
-            self.shares_ = shares.fit(features, system, total[-STATION_DAYS:], counts[-STATION_DAYS:])
+            recent = (each[-STATION_DAYS:] for each in (total, counts, exposure) if each is not None)
+            self.shares_ = shares.fit(features, system, *recent)
         return self
 
     def _predict_demand(
@@ -171,4 +174,6 @@ def _require_history(counts: np.ndarray) -> None:
 def _digest(panel: Panel) -> str:
     digest = hashlib.sha256(repr((panel.grid, panel.stations)).encode())
     digest.update(panel.counts.tobytes())
+    if panel.with_bike is not None:
+        digest.update(panel.with_bike.tobytes())
     return digest.hexdigest()

@@ -26,11 +26,20 @@ class StationModel:
     def __init__(self, stations: list[str], ranges: dict[str, ReadingRange]) -> None:
         self.stations, self.ranges = stations, ranges
 
-    def fit(self, features: pd.DataFrame, system: SystemForecast, total: np.ndarray, counts: np.ndarray) -> Self:
-        """`total` is days by slots, and `counts` days by slots by stations. Both are NaN where unknown."""
+    def fit(
+        self,
+        features: pd.DataFrame,
+        system: SystemForecast,
+        total: np.ndarray,
+        counts: np.ndarray,
+        exposure: np.ndarray | None = None,
+    ) -> Self:
+        """`total` is days by slots, and `counts` and their `exposure` days by slots by stations. NaN is unknown."""
         counts = np.pad(counts, ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)
         seen = np.isfinite(counts) & np.isfinite(total)[:, :, None]
         rides, expected = np.where(seen, counts, 0), np.nan_to_num(total).astype(np.float32)[:, :, None] * seen
+        if exposure is not None:
+            expected[:, :, :-1] *= exposure
         days, days_seen = system.conditions.grid.day_numbers, mark_any(seen, 1)
         self.last_day = int(days[-1])
         self.last_seen = self.last_day - days_seen[::-1].argmax(axis=0)

@@ -1,0 +1,55 @@
+"""How much of each step's demand a count could show: the share of the step in which the station had a bike.
+
+Arrays are days by slots by stations. A count is expected to be the demand times this exposure.
+"""
+
+import numpy as np
+
+from ...grid import EMPTY_SHARE
+from .total import estimate_total
+
+MIN_EXPOSURE = 0.01  # A ride in less than this share of a step is an error of the clocks, and tells no rate.
+MIN_USUAL_EXPOSURE = 0.2  # A guess for a step without status may multiply its rides by five at most.
+PRIOR_DAYS = 1  # Of status: an hour's usual share is drawn toward one, and a weekday's toward that hour's.
+PRIOR_RIDES = 10  # That show no hidden demand, so that a few hours of status change little.
+
+
+def weigh_counts(counts: np.ndarray, with_bike: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+    """The counts and their exposure, both zero where a station could show nothing. Without status, it is None."""
+    if with_bike is None:
+        return counts, None
+    exposure = fill_usual(counts, with_bike)
+    # Sparse reports leave room for a bike that came and went, but a whole day without a ride had none.
+    idle_days = ~((counts > 0) | (exposure >= EMPTY_SHARE)).any(axis=1, keepdims=True)
+    shown = (exposure >= MIN_EXPOSURE) & ~idle_days
+    return counts * shown, exposure * shown
+
+
+def fill_usual(counts: np.ndarray, with_bike: np.ndarray) -> np.ndarray:
+    """`with_bike`, with the station's usual share for that hour of the week in each step without status.
+
+    Taking those steps as fully stocked would put a step into the level where the status begins. But a station that had
+    more rides in them than in the steps with status was less often empty then, and gets less of its usual emptiness.
+    """
+    seen = np.isfinite(counts)
+    known = seen & np.isfinite(with_bike)
+    unknown = seen & ~known
+    if not (known.any() and unknown.any() and (counts > 0).any()):
+        return np.where(known, with_bike, np.float32(1))
+    total = np.nan_to_num(estimate_total(counts)).astype(np.float32)[:, :, None]
+    watched, empty = (_sum_weekdays(total * each) for each in (known, np.where(known, 1 - with_bike, 0)))
+    prior = PRIOR_DAYS * total.mean(axis=0) + 1e-9
+    by_hour = empty.sum(axis=0) / (watched.sum(axis=0) + prior)
+    usually_empty = (empty + prior * by_hour) / (watched + prior)
+
+    watched, empty = (each.sum(axis=(0, 1)) for each in (watched, empty))
+    rides, other_rides = (counts.sum(axis=(0, 1), where=each) for each in (known, unknown))
+    other_share = other_rides / ((total * unknown).sum(axis=(0, 1)) + 1e-9)
+    hidden = 1 - (other_share * (watched - empty) + PRIOR_RIDES) / (rides + PRIOR_RIDES)
+    borne_out = (hidden * watched / (empty + 1e-9)).clip(0, 1)
+    usual = np.maximum(1 - borne_out * usually_empty, MIN_USUAL_EXPOSURE).astype(np.float32)
+    return np.where(known, with_bike, usual[np.arange(len(counts)) % 7])
+
+
+def _sum_weekdays(values: np.ndarray) -> np.ndarray:
+    return np.array([values[day::7].sum(axis=0) for day in range(7)])
