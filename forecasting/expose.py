@@ -12,15 +12,16 @@ import pandas as pd
 from ..schemas.findings import Finding
 from ..schemas.times import convert_times, is_daily
 from .grid import EMPTY_SHARE, HOURS_A_DAY, Grid, find_cells, find_stations, locate_counts, mark_usable
+from .models.auto.exposure import estimate_rates
 
 RIDES_BY_SHARE = {"with_bike": "count", "with_dock": "arrivals"}
-UNSEEN_SHARE = 0.15  # Of a step: bikes that come and go between two reports, beyond those that are allowed for.
-MAX_EXCESS, SPARE_RIDES = 1.5, 20  # Times the rides that the status allows in empty steps, and the rides on top of that.
-PRIOR_RIDES = 5  # By which a station's rate with bikes is drawn to its plain one, and each hour's to the station's.
+# Of the rides that a station has with bikes. Between hourly reports, a busy one's returns can serve half of them.
+MAX_SHARE_WHILE_EMPTY = 0.6
+SPARE_RIDES = 20  # On top of that, for chance.
 MOSTLY_WRONG = 0.25  # Of the rides. If the stations in doubt have more, the fault is the feed's and none is trusted.
 WORTH_A_FINDING = 0.1  # Of the rides in the steps with status. Less is a valet station or a bad day of the feed.
 SHUT_SHARE = 0.15  # An hour of the day with less, over all stations and days, is one in which the system is shut.
-MAX_SHIFT_HOURS, SHIFT_GAIN = 12, 2  # Status is on another clock if moving it halves the rides at empty stations.
+MAX_SHIFT_HOURS, SHIFT_GAIN = 12, 1.5  # Status is on another clock if moving it cuts such rides by this factor.
 SHIFT_SAMPLE = 200_000  # Cells, which show a shift as well as millions do.
 NAMES_SHOWN = 3
 
@@ -33,7 +34,7 @@ class Exposed:
 
 
 def expose_counts(counts: pd.DataFrame, availability: pd.DataFrame) -> Exposed:
-    """Counts with `with_bike`, and with `with_dock` if they have arrivals. Shares that they had stay where none is new."""
+    """Counts with `with_bike`, and `with_dock` if they have arrivals. Their old shares stay where none is new."""
     if counts.empty or availability.empty or "station" not in counts:
         return Exposed(counts, ("the status covers no station's counts, so the model learns rides as they were",))
     slots = 1 if is_daily(counts["datetime"]) else HOURS_A_DAY
@@ -60,7 +61,9 @@ def expose_counts(counts: pd.DataFrame, availability: pd.DataFrame) -> Exposed:
         if name in counts:
             known, lacking = counts[name].notna().mean(), 1 - counts[name].mean()
             thing = name.removeprefix("with_")
-            notes.append(f"status for {known:.0%} of the counts: stations had no {thing} for {lacking:.1%} of that time")
+            notes.append(
+                f"status for {known:.0%} of the counts: stations had no {thing} for {lacking:.1%} of that time"
+            )
     return Exposed(counts, tuple(notes) or ("the status covers none of the counts yet",), tuple(findings))
 
 
@@ -92,14 +95,12 @@ def _judge(rides: np.ndarray, shares: np.ndarray, stations: list[str], name: str
     empty, counted = known & (shares < EMPTY_SHARE), np.where(known, rides, 0)
     if not (seen := counted * empty).any():
         return shares, "", 0
-    rates = _estimate_rates(counted, np.where(known, shares, 0), known, empty)
-    allowed = np.where(empty, MAX_EXCESS * rates * (shares + UNSEEN_SHARE), 0)
-    excess, fault = seen - allowed, "start at empty" if name == "with_bike" else "end at full"
-    fault = f"by the status, too many rides {fault} stations"
-    if hours := _find_shift(counted, np.where(known, rates, 0), shares):
+    rates = estimate_rates(rides, shares)
+    fault = f"by the status, too many rides {'start at empty' if name == 'with_bike' else 'end at full'} stations"
+    if hours := _find_shift(counted, rates, shares):
         way = f"{abs(hours)} hour{'s' * (abs(hours) > 1)} {'later' if hours > 0 else 'earlier'}"
         return shares * np.nan, f"{fault}, and it would fit if it were {way}", 1
-    by_day = excess.sum(axis=1)
+    by_day = (seen - MAX_SHARE_WHILE_EMPTY * rates * empty).sum(axis=1)
     wrong_days = by_day.sum(axis=1) > SPARE_RIDES
     wrong_stations = by_day[~wrong_days].sum(axis=0) > SPARE_RIDES
     wrong, daily_rides = wrong_days[:, None] | wrong_stations, counted.sum(axis=1)
@@ -113,21 +114,14 @@ def _judge(rides: np.ndarray, shares: np.ndarray, stations: list[str], name: str
     return np.where(wrong[:, None], np.nan, shares), doubt, float(daily_rides[wrong].sum() / daily_rides.sum())
 
 
-def _estimate_rates(rides: np.ndarray, shares: np.ndarray, known: np.ndarray, empty: np.ndarray) -> np.ndarray:
-    """Roughly the rides of each step with bikes throughout, from the station's steps that are not empty."""
-    rates = (rides.sum(axis=2, keepdims=True) - rides + PRIOR_RIDES) * known  # How busy the other stations are.
-    rates *= rides.sum(axis=(0, 1)) / (rates.sum(axis=(0, 1)) + 1e-9)
-    counted, expected = ((each * ~empty).sum(axis=0) for each in (rides, rates * shares))
-    by_station = (counted.sum(axis=0) + PRIOR_RIDES) / (expected.sum(axis=0) + PRIOR_RIDES)
-    return rates * by_station * (counted + PRIOR_RIDES) / (expected * by_station + PRIOR_RIDES)
-
-
 def _find_shift(rides: np.ndarray, rates: np.ndarray, shares: np.ndarray) -> int:
     """The hours by which the status must move to fit the rides far better, or 0."""
     if rides.shape[1] == 1:
         return 0
     stride = 1 + rides.size // SHIFT_SAMPLE
-    rides, rates, shares = (each[:, :, ::stride].reshape(len(each) * HOURS_A_DAY, -1) for each in (rides, rates, shares))
+    rides, rates, shares = (
+        each[:, :, ::stride].reshape(len(each) * HOURS_A_DAY, -1) for each in (rides, rates, shares)
+    )
     shifts = np.arange(-MAX_SHIFT_HOURS, MAX_SHIFT_HOURS + 1)
     empties = (np.roll(shares < EMPTY_SHARE, shift, axis=0) for shift in shifts)
     misfits = np.array([(rides[at].sum() + SPARE_RIDES) / (rates[at].sum() + SPARE_RIDES) for at in empties])

@@ -312,7 +312,8 @@ class PlanScores(Schema):
 class Scores(Schema):
     """One row for each model and group of backtest rows.
 
-    `by` is all, fold, lead_day, hour or station, and `group` is that value as text. `model` is a recipe or `last-week`.
+    `by` is all, fold, lead_day, hour or station, and `group` is that value as text. These rows are of departures. By
+    `measure`, the groups are `arrivals` and `net`. `model` is a recipe or `last-week`.
     """
 
     _key = ("model", "by", "group")

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from ..forecasting.evaluation.metrics import score_table
+from ..forecasting.evaluation.metrics import describe_flows, score_table
 from ..forecasting.monitoring.live import assess, score_published
 from ..runtime.stage import current_task, stage
 from ..schemas.settings import Period
@@ -29,5 +29,7 @@ def score(
         task.log("no recent forecast has its true counts yet")
         return Scored(by_forecast=by_forecast)
     health = assess(recent, tables.read(expected), explained)
-    task.log(f"{len(by_forecast)} published forecasts scored; {health.describe()}")
-    return Scored(health, tables.write("live_scores", score_table({"live": recent}), Scores), by_forecast)
+    live = score_table({"live": recent})
+    lines = f"{len(by_forecast)} published forecasts scored", health.describe(), *describe_flows(live, "live")
+    task.log("; ".join(lines))
+    return Scored(health, tables.write("live_scores", live, Scores), by_forecast)

@@ -20,11 +20,15 @@ MENDS = {  # By the kind of doubt.
     "shape": "Export it again, or list these days under `exclude`.",
     "shares": "Look whether columns or ids have slipped, and export it again.",
     "level": "Look for rows that are in it twice, a filter that was left on, or a copy that broke off.",
+    "arrivals": "Look whether the times or stations at which rides end are wrong or missing, and export it again.",
+    "no_arrivals": "Export it again with the arrivals, or with the time and station at which each ride ends.",
     "cut_off": "Copy it again.",
     "disagreement": "Take the wrong file away.",
     "shrunk": "Restore the whole history, or train without an earlier --as-of.",
 }
-NOT_HELD = {
+OTHERWISE_DONE = {
+    "arrivals": "These arrivals are held back, and are forecast from the rest. The departures are learnt from.",
+    "no_arrivals": "Arrivals are forecast from the earlier ones.",
     "dead_feed": "No model learns from these zeros. For 14 days the system is forecast as open, and then as shut.",
     "level": "The step may be real, so the forecast follows it.",
     "disagreement": "The first is used, as it ends later.",
@@ -67,7 +71,7 @@ def _describe_doubt(doubt: Doubt) -> Finding:
         id=doubt.id,
         kind=doubt.kind,
         seen=doubt.seen,
-        done=HELD if doubt.held else NOT_HELD[doubt.kind],
+        done=HELD if doubt.held and doubt.kind != "arrivals" else OTHERWISE_DONE[doubt.kind],
         mend=f"{MENDS[doubt.kind]} If it is right as it is, run `bikecast accept {doubt.id}`.",
         flag=ForecastFlag.SUSPECT_DATA if doubt.held else None,
         stations=() if everywhere else tuple(sorted({name for period in doubt.periods for name in period.stations})),

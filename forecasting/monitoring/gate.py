@@ -13,7 +13,7 @@ from ...schemas.errors import InputError
 from ...schemas.records import Case, Comparison, Verdict
 from ...schemas.settings import ModelSettings, Params
 from ..evaluation.folds import past_splits
-from ..evaluation.metrics import measure
+from ..evaluation.metrics import allow_for_availability, measure
 from ..evaluation.replay import replay
 from ..evaluation.validation import BASELINE, VALIDATION_FOLDS, validation_splits
 from ..models.recipes import RECIPES, build_estimator
@@ -86,7 +86,8 @@ def compare_settings(new: Contender, champion: Contender, horizon: int, mapper: 
     try:
         for name, each in {"new": new, "old": champion}.items():
             backtest = replay(build_estimator(each.recipe, each.params), each.features, each.target, splits, mapper)
-            rows = rows.merge(backtest[[*keys, "p50"]].rename(columns={"p50": name})) if len(backtest) else rows[:0]
+            medians = allow_for_availability(backtest).filter([*keys, "p50"]).rename(columns={"p50": name})
+            rows = rows.merge(medians) if len(backtest) else rows[:0]
     except InputError as error:
         return Comparison(False, f"{change}, and the two cannot be compared ({str(error).rstrip('.')})")
     if rows.empty:

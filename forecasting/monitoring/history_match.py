@@ -3,6 +3,7 @@
 All tables are Counts or Target, sorted by time.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,7 @@ MAX_GROWN_SHARE = 0.01  # Of the counts. A part of the same rides is nowhere mor
 MAX_LOST_END = DAY  # An export may leave out a day that was not over.
 MAX_LOST_START_SHARE, ENOUGH_HISTORY = 0.5, 365 * DAY  # Old exports may be cleared away, up to either.
 UNSETTLED = [CountFlag.PARTIAL.value, CountFlag.DEAD.value, CountFlag.SUSPECT.value]  # A later export may mend these.
+OPTIONAL = ["arrivals", "with_bike", "with_dock"]  # Columns that one table may know and the other not.
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,11 @@ def match_history(known: pd.DataFrame, new: pd.DataFrame, *, may_continue: bool 
     known_end = read_wall_clock(
         convert_times(pd.Series([end_of(known["datetime"], daily)]), new["datetime"].dt.tz).iloc[0]
     )
-    rewritten = [pd.Timestamp(int(day), unit="D").to_pydatetime() for day in overlap.days[overlap.rewritten][:1]]
+    days = overlap.days[overlap.rewritten]
+    if "arrivals" in known and "arrivals" in new:
+        ends = _compare(known.assign(count=known["arrivals"]), new.assign(count=new["arrivals"]), stations, daily)
+        days = np.union1d(days, ends.days[ends.rewritten])
+    rewritten = [pd.Timestamp(int(day), unit="D").to_pydatetime() for day in days[:1]]
     first, start = (read_wall_clock(table["datetime"].iloc[0]) for table in (known, new))
     whole = not may_continue or start - first <= MAX_LOST_START_SHARE * (known_end - first)
     # Some weeks that are lower than they were may have been mended. The check of their level tells.
@@ -94,7 +100,10 @@ def merge_counts(known: pd.DataFrame, new: pd.DataFrame, loss: str | None) -> pd
 
 
 def extend_counts(known: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """Both tables as one, in the zone of `new`, which wins where both have a step and station."""
+    """Both tables as one, in the zone of `new`, which wins where both have a step and station.
+
+    Arrivals and availability that only `known` tells are kept.
+    """
     if known.empty or new.empty:
         return known if new.empty else new
     categories = {"flag": [flag.value for flag in CountFlag]}
@@ -107,8 +116,12 @@ def extend_counts(known: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
         known = _keep_last(known.assign(datetime=convert_times(known["datetime"], new["datetime"].dt.tz)))
     if "implied" in known or "implied" in new:
         known, new = (table.assign(implied=table.get("implied", False)) for table in (known, new))
+    optional = [name for name in OPTIONAL if name in known or name in new]
+    known, new = (
+        table.assign(**{name: np.float32("nan") for name in optional if name not in table}) for table in (known, new)
+    )
     before = cut_before(known, new["datetime"].iloc[0])
-    return pd.concat([before, _keep_last(pd.concat([known.iloc[len(before) :], new]))], ignore_index=True)
+    return pd.concat([before, _keep_last(pd.concat([known.iloc[len(before) :], new]), optional)], ignore_index=True)
 
 
 def fits_step(times: pd.Series, daily: bool) -> bool:
@@ -155,13 +168,20 @@ def _trim_zeros(counts: pd.DataFrame) -> pd.DataFrame:
     return counts.iloc[: len(counts) - int((counts["count"].to_numpy() > 0)[::-1].argmax())]
 
 
-def _keep_last(table: pd.DataFrame) -> pd.DataFrame:
-    """The last row of each step and station, sorted. A stable sort of one number merges sorted runs in one pass."""
+def _keep_last(table: pd.DataFrame, filled: Sequence[str] = ()) -> pd.DataFrame:
+    """The last row of each step and station, sorted, with its gaps in the `filled` columns taken from the row before.
+
+    A stable sort of one number merges sorted runs in one pass.
+    """
     key = table["datetime"].dt.as_unit("s").astype(np.int64).to_numpy()
     if "station" in table:
         key = key * len(table["station"].cat.categories) + table["station"].cat.codes.to_numpy()
     order = np.argsort(key, kind="stable")
-    return table.take(order[np.r_[np.diff(key[order]) != 0, True]])
+    changes = np.diff(key[order]) != 0
+    first, last = order[np.r_[True, changes]], order[np.r_[changes, True]]
+    columns = {name: table[name].to_numpy() for name in filled}
+    kept = {name: np.where(np.isnan(values[last]), values[first], values[last]) for name, values in columns.items()}
+    return table.take(last).assign(**kept)
 
 
 def _pick_common_stations(known: pd.DataFrame, new: pd.DataFrame) -> list[str]:

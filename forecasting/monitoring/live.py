@@ -11,8 +11,9 @@ from ...schemas.settings import Period
 from ...schemas.times import HOUR, LIVE_WINDOW, convert_times, wall_clock
 from ..cleaning.periods import match_rows
 from ..evaluation.folds import cut_before
-from ..evaluation.metrics import QUANTILES, score_table
+from ..evaluation.metrics import QUANTILES, allow_for_availability, score_table
 from ..evaluation.validation import BASELINE
+from ..models.auto.exposure import fill_usual_rows
 from .history_match import fits_step
 
 MAX_POOLED_ROWS = 3_000_000  # Daily forecasts of a large city overlap, so every few of them tell as much.
@@ -41,7 +42,7 @@ def score_published(
 
     Give the newest forecast first.
     """
-    scores, recent, stride = {}, [], 1
+    scores, recent, stride, counts = {}, [], 1, fill_usual_rows(counts)
     for name, forecast, origin, interval_scale in forecasts:
         rows = match_actuals(forecast, origin, counts)
         rows = rows[rows["datetime"] >= rows["origin"]]  # Rows in gaps of the past are no forecast.
@@ -83,6 +84,7 @@ def assess(recent: pd.DataFrame, expected: pd.DataFrame, explained: Sequence[Per
     usual_error = _find_expected_error(expected)
     if recent.empty:
         return LiveHealth(expected_relative_error=usual_error)
+    recent = allow_for_availability(recent)
     codes, times = pd.factorize(recent["datetime"])
     dates = wall_clock(pd.Series(times)).dt.normalize()
     actual, days = recent["actual"], dates.nunique()
@@ -125,10 +127,11 @@ def _select_actuals(rows: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame | 
     if not any(fits_step(times, daily) and fits_step(latest, daily) for daily in (False, True)):
         return None
     counts = cut_before(counts, times.max() + HOUR).iloc[len(cut_before(counts, times.min())) :]
-    actuals = counts[counts["flag"] == CountFlag.NONE].filter(["datetime", "station", "count"])
+    columns = ["datetime", "station", "with_bike", *(["with_dock", "arrivals"] * ("arrivals" in rows)), "count"]
+    actuals = counts[counts["flag"] == CountFlag.NONE].filter(columns)
     if "station" in rows:
         actuals = actuals.assign(station=actuals["station"].cat.set_categories(rows["station"].cat.categories))
-    return actuals.rename(columns={"count": "actual"})
+    return actuals.rename(columns={"count": "actual", "arrivals": "actual_arrivals"})
 
 
 def _find_expected_error(scores: pd.DataFrame) -> float | None:

@@ -15,6 +15,7 @@ from ..features.table import area_rows
 from ..features.target import build_target
 from ..grid import HOURS_A_DAY, Grid, mark_any
 from ..models.auto import AutoModel
+from ..models.auto.exposure import weigh_counts
 from ..models.auto.total import estimate_total
 
 EARLIER_DAYS = 112  # Before the batch: enough to hold some spells of bad weather.
@@ -64,6 +65,10 @@ class Batch:
     start: int
     at_edge: bool = True  # Whether an export begins here. A first history of one file has no edge.
     lenient: bool = False  # Whether half the evidence will do, as it does to bear out a change.
+    # Like `counts`, where the history has them. NaN where unknown.
+    with_bike: np.ndarray | None = None
+    with_dock: np.ndarray | None = None
+    arrivals: np.ndarray | None = None
 
     @property
     def slots(self) -> int:
@@ -77,6 +82,12 @@ class Batch:
     def new(self) -> np.ndarray:
         return self.counts[self.start :]
 
+    def find_exposure(self, steps: slice) -> np.ndarray:
+        """The share of these steps in which each station had a bike, as far as that is known."""
+        return (
+            np.ones_like(self.counts[steps]) if self.with_bike is None else np.nan_to_num(self.with_bike[steps], nan=1)
+        )
+
     def take_past(self, days: int) -> np.ndarray:
         return self.counts[max(0, self.start - days * self.slots) : self.start]
 
@@ -86,9 +97,12 @@ class Batch:
         known = mark_any(np.isfinite(self.take_past(2 * MIN_PAST_DAYS)), 1)
         return self.at_edge and fold_days(known, self.slots, backwards=True).any(axis=1).sum() >= MIN_PAST_DAYS
 
-    def hold(self, block: Block) -> None:
+    def hold(self, block: Block, only_arrivals: bool = False) -> None:
         cells = slice(max(block.start, 0), max(block.stop, 0)), list(block.stations) or slice(None)
-        self.counts[cells], self.set_aside[cells] = np.nan, True
+        if self.arrivals is not None:
+            self.arrivals[cells] = np.nan
+        if not only_arrivals:
+            self.counts[cells], self.set_aside[cells] = np.nan, True
 
     def tell_time(self, step: int) -> datetime:
         return datetime(1970, 1, 1) + timedelta(hours=int(self.grid.first_cell + step) * (HOURS_A_DAY // self.slots))
@@ -107,7 +121,9 @@ class Batch:
     def expectation(self) -> Expectation | None:
         """From the `auto` recipe, whatever the champion's is. It knows the holds made before its first use."""
         counts = fold_days(self.counts, self.slots)
-        total = estimate_total(np.where(find_outages(counts).cells, np.nan, counts)).ravel()[: self.stop]
+        with_bike = None if self.with_bike is None else fold_days(self.with_bike, self.slots)
+        counts = np.where(find_outages(counts, with_bike).cells, np.nan, counts)
+        total = estimate_total(*weigh_counts(counts, with_bike)).ravel()[: self.stop]
         if not np.isfinite(total[self.start :]).any():
             return None
         features = area_rows(self.features)

@@ -15,15 +15,27 @@ from ...schemas.times import is_daily
 from ..features.table import area_rows
 from ..grid import HOURS_A_DAY, build_panel, locate_counts, mark_usable
 from ..models.auto.estimator import SYSTEM_DAYS
+from .arrivals import check_arrivals
 from .batch import Batch, Block, Suspicion
 from .counters import check_impossible, check_stuck
 from .exports import make_doubt, name_exports
+from .holds import ABOUT_ARRIVALS
 from .level import check_level
 from .network import check_feed, check_network, check_shares
 from .shape import check_clock, check_shape
 
 # The smallest parts come first. Each check sees the counts without what the earlier ones hold.
-CHECKS = (check_stuck, check_impossible, check_network, check_feed, check_clock, check_shape, check_shares, check_level)
+CHECKS = (
+    check_stuck,
+    check_impossible,
+    check_network,
+    check_feed,
+    check_clock,
+    check_shape,
+    check_shares,
+    check_level,
+    check_arrivals,
+)
 BATCH = timedelta(days=3)  # Shorter exports are judged together.
 EVIDENCE = timedelta(days=5)  # Of newer counts, to bear a change out.
 
@@ -76,6 +88,10 @@ def _split_batches(
     flagged = ~mark_usable(counts) & (counts["flag"] != CountFlag.PARTIAL).to_numpy()
     set_aside = grid.lay_out(cells[flagged], places[flagged], len(stations), np.ones(flagged.sum())) == 1
     values, set_aside = (array.reshape(-1, len(stations)) for array in (panel.counts, set_aside))
+    extras = {
+        name: grid.lay_out(cells, places, len(stations), column.to_numpy(np.float32)).reshape(values.shape)
+        for name, column in counts.filter(["with_bike", "with_dock", "arrivals"]).items()
+    }
     stop, shortest = min(int(cells.max()) + 1 - grid.first_cell, len(values)), BATCH.days * slots
     hours = (np.array(edges, "datetime64[s]") + np.timedelta64(HOURS_A_DAY * 3600 // slots - 1, "s")).astype("<M8[h]")
     steps = (hours.astype(int) // (HOURS_A_DAY // slots) - grid.first_cell).clip(0).tolist()
@@ -83,7 +99,10 @@ def _split_batches(
     for step in sorted(steps[1:]) if starts else ():
         starts += [step] * (starts[-1] + shortest <= step <= stop - shortest)
     return [
-        Batch(grid, stations, features, values[:end], set_aside[:end], start, first_is_edge or start > starts[0])
+        replace(
+            Batch(grid, stations, features, values[:end], set_aside[:end], start, first_is_edge or start > starts[0]),
+            **{str(name): array[:end] for name, array in extras.items()},
+        )
         for start, end in pairwise([*starts, stop])
     ]
 
@@ -91,10 +110,11 @@ def _split_batches(
 def _examine(batch: Batch, held: Sequence[Suspicion], lenient: bool = False) -> Iterator[Suspicion]:
     """The caller adds to `held` what it does not release, before it asks for the next suspicion."""
     batch, applied = replace(batch, counts=batch.counts.copy(), set_aside=batch.set_aside.copy(), lenient=lenient), 0
+    batch.arrivals = None if batch.arrivals is None else batch.arrivals.copy()
     for check in CHECKS:
         for suspicion in held[applied:]:
             for block in suspicion.blocks:
-                batch.hold(block)
+                batch.hold(block, only_arrivals=suspicion.kind in ABOUT_ARRIVALS)
         applied = len(held)
         if np.isfinite(batch.new).any():
             yield from list(check(batch))

@@ -30,7 +30,7 @@ def make_doubt(kind: str, seen: str, periods: tuple[Period, ...], counts: pd.Dat
     first = min(periods, key=lambda period: period.start)
     where = f"-{xxh32_hexdigest(' '.join(first.stations).encode())[:4]}" if first.stations else ""
     name = f"{kind}-{first.start:%Y-%m-%d}{where}"
-    return Doubt(id=name, kind=kind, seen=seen, periods=periods, held=held, rides=count_rides(counts, periods))
+    return Doubt(id=name, kind=kind, seen=seen, periods=periods, held=held, rides=count_rides(counts, periods, kind))
 
 
 def name_exports(exports: Sequence[Export], periods: Sequence[Period]) -> str:

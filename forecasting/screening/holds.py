@@ -10,14 +10,29 @@ from ...schemas.settings import Period
 from ...schemas.times import localize, wall_clock
 from ..cleaning.periods import match_rows
 
+ARRIVALS = "arrivals"  # The kind of doubt that holds that column alone.
+ABOUT_ARRIVALS = (ARRIVALS, "no_arrivals")
 
-def count_rides(counts: pd.DataFrame, periods: Sequence[Period]) -> int:
-    return int(counts["count"].to_numpy()[match_rows(counts, periods, whole=False)].sum()) if periods else 0
+
+def count_rides(counts: pd.DataFrame, periods: Sequence[Period], kind: str) -> int:
+    """The rides in the periods of a doubt. Arrivals are weighted by departures, so that a mended clock shows too."""
+    if not periods:
+        return 0
+    rows = match_rows(counts, periods, whole=False)
+    if kind not in ABOUT_ARRIVALS:
+        return int(counts["count"].to_numpy()[rows].sum())
+    return int(counts.loc[rows, ARRIVALS].mul(counts.loc[rows, "count"] + 1).sum()) if ARRIVALS in counts else 0
 
 
 def flag_held(counts: pd.DataFrame, doubts: Sequence[Doubt]) -> pd.DataFrame:
-    """Flag the held Counts as SUSPECT. That replaces DEAD, which a fit would ignore, but no other flag."""
-    if not (held := [doubt for doubt in doubts if doubt.held]):
+    """Flag the held Counts as SUSPECT. That replaces DEAD, which a fit would ignore, but no other flag.
+
+    Arrivals that are held become unknown.
+    """
+    periods = [period for doubt in doubts if doubt.held and doubt.kind == ARRIVALS for period in doubt.periods]
+    if periods and ARRIVALS in counts:
+        counts = counts.assign(arrivals=counts[ARRIVALS].mask(match_rows(counts, periods, whole=False)))
+    if not (held := [doubt for doubt in doubts if doubt.held and doubt.kind != ARRIVALS]):
         return counts
     counts = _add_absent_rows(counts, held)
     flag = counts["flag"].cat.set_categories([flag.value for flag in CountFlag])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ..grid import EMPTY_SHARE
 from .batch import Batch, Block, Suspicion, fold_days, sum_days
 
 USUAL_DAYS = 14  # Before the batch, for each station's share.
@@ -12,6 +13,7 @@ MIN_EXPECTED_RIDES = 15  # In a station's silence. With fewer, it may be chance.
 MIN_SILENT_DAYS = 2  # Unless the whole batch is shorter.
 VANISHED_SHARE = 0.1  # Of the rides. Single stations close all the time, and are forecast as closed by themselves.
 APPEARED_SHARE = 0.25  # Systems grow by a few stations at a time.
+STOCKED_SHARE = 0.75  # Of a step. A station that had a bike for so long lost few rides in it.
 MOVED_SHARES, MOVED_TIMES_USUAL = 0.35, 4  # The middle station's change of share: its log, and against earlier weeks'.
 
 
@@ -53,8 +55,8 @@ def check_shares(batch: Batch) -> Iterator[Suspicion]:
     starts = [start for start in range(batch.start, -1, -week)[:6] if np.nansum(batch.counts[start : start + size])][:3]
     if len(starts) < 3 or starts[0] != batch.start:
         return
-    new, last, before = (batch.counts[start : start + size] for start in starts)
-    moved, usual = min(_measure_swing(new, last), _measure_swing(new, before)), _measure_swing(last, before)
+    new, last, before = (slice(start, start + size) for start in starts)
+    moved, usual = min(_measure_swing(batch, new, each) for each in (last, before)), _measure_swing(batch, last, before)
     if moved * (1 + batch.lenient) > np.maximum(MOVED_SHARES, MOVED_TIMES_USUAL * usual):
         seen = (
             f"most stations' share of the rides {batch.name_days(batch.start, batch.stop)} is far from their usual one"
@@ -87,6 +89,7 @@ def _find_vanished(batch: Batch) -> tuple[list[int], np.ndarray, float]:
     # Closures that the settings name are no surprise. If all stations are new, the old level stands in for theirs.
     level = np.maximum(by_step, rides.sum() * (not riding[:, shares > 0].any()))
     silent = (np.arange(len(new))[:, None] >= since) & ~batch.set_aside[batch.start :]
+    silent &= batch.find_exposure(slice(batch.start, None)) >= EMPTY_SHARE
     long = silent[:end].sum(axis=0) >= min(MIN_SILENT_DAYS * batch.slots, end)
     gone = np.flatnonzero(long & (shares * (level @ silent) >= MIN_EXPECTED_RIDES))
     return gone.tolist(), batch.start + since, float(shares[gone].sum())
@@ -99,10 +102,11 @@ def _find_appeared(batch: Batch) -> tuple[list[int], float]:
     return newcomers.tolist(), float(rides[newcomers].sum() / rides.sum())
 
 
-def _measure_swing(one: np.ndarray, other: np.ndarray) -> float:
-    """How far the middle station's share differs between two spells, on the log scale."""
-    both = np.isfinite(one + other)
-    ours, theirs = (np.where(both, each, 0).sum(axis=0) for each in (one, other))
+def _measure_swing(batch: Batch, one: slice, other: slice) -> float:
+    """How far the middle station's share differs between two spells, on the log scale, while it had bikes in both."""
+    both = np.isfinite(batch.counts[one] + batch.counts[other])
+    both &= np.minimum(batch.find_exposure(one), batch.find_exposure(other)) >= STOCKED_SHARE
+    ours, theirs = (np.where(both, batch.counts[each], 0).sum(axis=0) for each in (one, other))
     busy = (ours > 0) & (theirs > 0) & (ours + theirs >= 4 * MIN_EXPECTED_RIDES)
     ratios = np.log(ours[busy] / theirs[busy])
     return float(np.median(np.abs(ratios - np.median(ratios)))) if len(ratios) >= 3 else np.nan

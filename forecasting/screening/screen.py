@@ -38,8 +38,10 @@ def screen_counts(
     `named`, as excluded or closed, are in no doubt.
     """
     end = read_wall_clock(end_of(counts["datetime"]))
-    accepted = [doubt for doubt in memory.accepted if count_rides(counts, doubt.periods) == doubt.rides]
-    earlier = [doubt for doubt in memory.doubts if count_rides(counts, doubt.periods) == doubt.rides]
+    accepted, earlier = (
+        [doubt for doubt in doubts if count_rides(counts, doubt.periods, doubt.kind) == doubt.rides]
+        for doubts in (memory.accepted, memory.doubts)
+    )
 
     def is_accepted(doubt: Doubt) -> bool:
         return any(doubt.id == each.id for each in accepted)

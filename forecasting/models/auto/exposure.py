@@ -4,28 +4,63 @@ Arrays are days by slots by stations. A count is expected to be the demand times
 """
 
 import numpy as np
+import pandas as pd
 
-from ...grid import EMPTY_SHARE
+from ....schemas.times import is_daily
+from ...grid import EMPTY_SHARE, HOURS_A_DAY, build_panel, locate_counts
 from .total import estimate_total
 
 MIN_EXPOSURE = 0.01  # A ride in less than this share of a step is an error of the clocks, and tells no rate.
 MIN_USUAL_EXPOSURE = 0.2  # A guess for a step without status may multiply its rides by five at most.
+LAG_SHARE = 0.05  # Of a step. Rides in so much of an empty one come from reports that lag, and prove no bike.
 PRIOR_DAYS = 1  # Of status: an hour's usual share is drawn toward one, and a weekday's toward that hour's.
-PRIOR_RIDES = 10  # That show no hidden demand, so that a few hours of status change little.
+PRIOR_RIDES = 10  # By which each ratio of rides is drawn toward one, so that a few hours of status change little.
 
 
 def weigh_counts(counts: np.ndarray, with_bike: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
     """The counts and their exposure, both zero where a station could show nothing. Without status, it is None."""
     if with_bike is None:
         return counts, None
-    exposure = fill_usual(counts, with_bike)
+    exposure = _estimate_exposure(counts, with_bike)
     # Sparse reports leave room for a bike that came and went, but a whole day without a ride had none.
-    idle_days = ~((counts > 0) | (exposure >= EMPTY_SHARE)).any(axis=1, keepdims=True)
+    idle_days = ~((counts > 0) | (np.fmin(with_bike, exposure) >= EMPTY_SHARE)).any(axis=1, keepdims=True)
     shown = (exposure >= MIN_EXPOSURE) & ~idle_days
     return counts * shown, exposure * shown
 
 
-def fill_usual(counts: np.ndarray, with_bike: np.ndarray) -> np.ndarray:
+def fill_usual_rows(target: pd.DataFrame) -> pd.DataFrame:
+    """A Target whose `with_bike` has no gap, so that a forecast of demand can be scored where the status has one."""
+    if "with_bike" not in target:
+        return target
+    panel = build_panel(target, 1 if is_daily(target["datetime"]) else HOURS_A_DAY)
+    if panel.with_bike is None:
+        return target
+    cells, places, stations = locate_counts(target, panel.grid.slots)
+    filled = _estimate_exposure(panel.counts, panel.with_bike).reshape(-1, len(stations))
+    return target.assign(with_bike=filled[cells - panel.grid.first_cell, places])
+
+
+def estimate_rates(counts: np.ndarray, with_bike: np.ndarray) -> np.ndarray:
+    """Roughly each step's rides with bikes throughout, from the station's steps that are not empty. Zero if unknown."""
+    known = np.isfinite(counts) & np.isfinite(with_bike)
+    rides, stocked = np.where(known, counts, 0), with_bike >= EMPTY_SHARE
+    rates = (rides.sum(axis=2, keepdims=True) - rides + PRIOR_RIDES) * known  # How busy the other stations are.
+    rates *= rides.sum(axis=(0, 1)) / (rates.sum(axis=(0, 1)) + 1e-9)
+    counted, expected = (each.sum(axis=0, where=stocked) for each in (rides, rates * with_bike))
+    by_station = (counted.sum(axis=0) + PRIOR_RIDES) / (expected.sum(axis=0) + PRIOR_RIDES)
+    return rates * (by_station * (counted + PRIOR_RIDES) / (expected * by_station + PRIOR_RIDES))
+
+
+def _estimate_exposure(counts: np.ndarray, with_bike: np.ndarray) -> np.ndarray:
+    """`with_bike` without gaps, and raised in a station's empty steps as far as their rides show unreported bikes."""
+    empty = np.isfinite(counts) & (with_bike < EMPTY_SHARE)
+    rates = estimate_rates(counts, with_bike)
+    rides, allowed, possible = (each.sum(axis=(0, 1), where=empty) for each in (counts, rates * with_bike, rates))
+    unreported = ((rides - allowed) / (possible + PRIOR_RIDES) - LAG_SHARE).clip(0)
+    return _fill_usual(counts, np.minimum(with_bike + unreported * empty, 1))
+
+
+def _fill_usual(counts: np.ndarray, with_bike: np.ndarray) -> np.ndarray:
     """`with_bike`, with the station's usual share for that hour of the week in each step without status.
 
     Taking those steps as fully stocked would put a step into the level where the status begins. But a station that had
