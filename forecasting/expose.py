@@ -95,7 +95,7 @@ def _judge(rides: np.ndarray, shares: np.ndarray, stations: list[str], name: str
     empty, counted = known & (shares < EMPTY_SHARE), np.where(known, rides, 0)
     if not (seen := counted * empty).any():
         return shares, "", 0
-    rates = estimate_rates(rides, shares)
+    rates = estimate_rates(rides, shares, ~empty)
     fault = f"by the status, too many rides {'start at empty' if name == 'with_bike' else 'end at full'} stations"
     if hours := _find_shift(counted, rates, shares):
         way = f"{abs(hours)} hour{'s' * (abs(hours) > 1)} {'later' if hours > 0 else 'earlier'}"
@@ -104,7 +104,10 @@ def _judge(rides: np.ndarray, shares: np.ndarray, stations: list[str], name: str
     wrong_days = by_day.sum(axis=1) > SPARE_RIDES
     wrong_stations = by_day[~wrong_days].sum(axis=0) > SPARE_RIDES
     wrong, daily_rides = wrong_days[:, None] | wrong_stations, counted.sum(axis=1)
-    if daily_rides[:, wrong_stations].sum() > MOSTLY_WRONG * daily_rides.sum() or wrong_days.mean() > 0.5:
+    if (
+        daily_rides[:, wrong_stations].sum() > MOSTLY_WRONG * daily_rides.sum()
+        or daily_rides[wrong_days].sum() > daily_rides.sum() / 2
+    ):
         return shares * np.nan, f"{fault}, all over the system", 1
     names = [stations[place] for place in np.flatnonzero(wrong_stations)]
     more = f" and {len(names) - NAMES_SHOWN:,} more" * (len(names) > NAMES_SHOWN)

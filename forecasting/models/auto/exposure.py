@@ -40,23 +40,27 @@ def fill_usual_rows(target: pd.DataFrame) -> pd.DataFrame:
     return target.assign(with_bike=filled[cells - panel.grid.first_cell, places])
 
 
-def estimate_rates(counts: np.ndarray, with_bike: np.ndarray) -> np.ndarray:
-    """Roughly each step's rides with bikes throughout, from the station's steps that are not empty. Zero if unknown."""
+def estimate_rates(counts: np.ndarray, with_bike: np.ndarray, learnt: np.ndarray) -> np.ndarray:
+    """Roughly each step's rides with bikes throughout, going by the `learnt` steps. Zero if it is unknown."""
     known = np.isfinite(counts) & np.isfinite(with_bike)
-    rides, stocked = np.where(known, counts, 0), with_bike >= EMPTY_SHARE
+    rides = np.where(known, counts, 0)
     rates = (rides.sum(axis=2, keepdims=True) - rides + PRIOR_RIDES) * known  # How busy the other stations are.
     rates *= rides.sum(axis=(0, 1)) / (rates.sum(axis=(0, 1)) + 1e-9)
-    counted, expected = (each.sum(axis=0, where=stocked) for each in (rides, rates * with_bike))
+    counted, expected = (each.sum(axis=0, where=known & learnt) for each in (rides, rates * with_bike))
     by_station = (counted.sum(axis=0) + PRIOR_RIDES) / (expected.sum(axis=0) + PRIOR_RIDES)
     return rates * (by_station * (counted + PRIOR_RIDES) / (expected * by_station + PRIOR_RIDES))
 
 
 def _estimate_exposure(counts: np.ndarray, with_bike: np.ndarray) -> np.ndarray:
-    """`with_bike` without gaps, and raised in a station's empty steps as far as their rides show unreported bikes."""
-    empty = np.isfinite(counts) & (with_bike < EMPTY_SHARE)
-    rates = estimate_rates(counts, with_bike)
-    rides, allowed, possible = (each.sum(axis=(0, 1), where=empty) for each in (counts, rates * with_bike, rates))
-    unreported = ((rides - allowed) / (possible + PRIOR_RIDES) - LAG_SHARE).clip(0)
+    """`with_bike` without gaps, and raised in a station's empty steps as far as its rides show unreported bikes.
+
+    That is judged in the steps that follow an empty one. In an empty step itself, the rides may be why it is empty.
+    """
+    empty = with_bike < EMPTY_SHARE
+    follows = np.roll(empty, counts.shape[2]) & np.isfinite(counts) & np.isfinite(with_bike)
+    rates = estimate_rates(counts, with_bike, ~follows)
+    excess, possible = (each.sum(axis=(0, 1), where=follows) for each in (counts - rates * with_bike, rates * empty))
+    unreported = (excess / (possible + PRIOR_RIDES) - LAG_SHARE).clip(0)
     return _fill_usual(counts, np.minimum(with_bike + unreported * empty, 1))
 
 
