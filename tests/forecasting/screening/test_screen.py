@@ -10,7 +10,7 @@ from bikecast.forecasting.cleaning.outages import flag_outages
 from bikecast.forecasting.evaluation.folds import cut_before
 from bikecast.forecasting.evaluation.validation import validate
 from bikecast.forecasting.features.target import build_target
-from bikecast.forecasting.models.recipes import build_estimator
+from bikecast.forecasting.models.recipes import build_model
 from bikecast.forecasting.outputs import make_forecast
 from bikecast.forecasting.parallel import map_in_turn
 from bikecast.forecasting.requests import build_request
@@ -84,7 +84,7 @@ def forecast(kind, counts, screening):
     features, span = load(kind)[1], measure_span(counts["datetime"])
     stations = pd.DataFrame({"station": counts["station"].cat.categories if "station" in counts else [], "name": None})
     request = build_request(span, stations, None, None, 168, PeriodSettings())
-    model = build_estimator("auto", {}).fit(features, target := build_target(counts))
+    model = build_model("auto", {}).fit(features, target := build_target(counts))
     return make_forecast(model, features, target, request, stations, shut=screening.shut).system["count"].sum()
 
 
