@@ -56,6 +56,14 @@ def _naming_full_disk(workspace: Workspace) -> Iterator[None]:
         raise
 
 
+def _load_ahead() -> None:
+    """What a first run will need, as nothing is cached. There is time for it while the server makes its database."""
+    from ..schemas.tables import Importance, empty
+
+    import_module("skops.io")
+    Importance.validate(empty(Importance))  # Pandera loads much of itself at its first check.
+
+
 def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
     of_study = ("recipe", "search", "params") if name == "study" else ()
     named = {key: value for key, value in given.items() if key in Settings.model_fields and key not in of_study}
@@ -70,9 +78,8 @@ def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
     progress.debug("starting")
     with _naming_full_disk(workspace), reach_server(workspace) as server:
         flow = getattr(import_module("bikecast.flows"), name)
-        # At first nothing is cached, and the server leaves time to spare while it makes its database.
         if not workspace.runs.exists():
-            import_module("bikecast.reporting.pages")
+            _load_ahead()
         from ..runtime.client import Cancellation
 
         try:

@@ -1,6 +1,5 @@
 """The `bikecast` command. Each command imports what it needs when it runs, so that look-ups answer at once."""
 
-import gc
 import inspect
 import json
 import os
@@ -9,10 +8,9 @@ import sys
 
 import click
 
+from ..runtime.process import set_up_process
 from ..schemas.errors import InputError, UnclearInputError
 from . import accept, checks, example, flows, lookups, operations
-
-GC_THRESHOLD = 100_000  # New objects between collections. Imports make a million, and Python's default is 700.
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -31,9 +29,7 @@ for module in (flows, checks, example, operations, accept, lookups):
 
 def main() -> None:
     """Exit 0: done. 2: the input or the settings are at fault. 1: anything else."""
-    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # Jobs are spread over the cores, each on one thread.
-        os.environ.setdefault(name, "1")
-    gc.set_threshold(GC_THRESHOLD)
+    set_up_process()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         code = bikecast(standalone_mode=False) or 0

@@ -5,10 +5,16 @@ written in between, SQLite fails them at once, whatever its time-out. The API th
 """
 
 import asyncio
+import sqlite3
+import warnings
 from collections.abc import AsyncGenerator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
 
+from prefect.server.database import provide_database_interface
 from prefect.server.database.configurations import AioSqliteConfiguration
+from sqlalchemy import create_engine
+from sqlalchemy.exc import SAWarning
 from sqlalchemy.ext.asyncio import AsyncSession, AsyncSessionTransaction
 
 
@@ -31,3 +37,25 @@ class QueuedSqlite(AioSqliteConfiguration):
                 yield transaction
         finally:
             self._turn.release()
+
+
+def create_database(path: Path) -> None:
+    """Run Prefect's migrations in memory. Its own driver, which changes threads for each step, takes twice as long."""
+    from alembic.migration import MigrationContext
+    from alembic.operations import Operations
+    from alembic.script import ScriptDirectory
+
+    database, memory = provide_database_interface(), sqlite3.connect(":memory:")
+    scripts = ScriptDirectory(database.orm.versions_dir, version_locations=[database.orm.versions_dir])
+    with (
+        create_engine("sqlite://", creator=lambda: memory).connect() as connection,
+        warnings.catch_warnings(action="ignore", category=SAWarning),  # Of indexes on expressions, as Prefect does.
+    ):
+        options = {"target_metadata": database.Base.metadata, "transactional_ddl": True}
+        context = MigrationContext.configure(connection, opts=options)
+        with Operations.context(context), context.begin_transaction():
+            for script in reversed(list(scripts.walk_revisions())):
+                script.module.upgrade()
+            context.stamp(scripts, "head")
+    with closing(memory), closing(sqlite3.connect(path)) as file:
+        memory.backup(file)

@@ -33,7 +33,7 @@ from .server import progress
 ENTRYPOINT_START = "bikecast.flows"
 TAG_START = "bikecast:"
 FOLDER_STEP = "prefect.deployments.steps.set_working_directory"
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.25
 LAST_WORDS = "Finished in state"  # How Prefect's last line of a run or a task starts.
 LAST_LOGS_SECONDS = 2.5  # Prefect sends logs in batches, two seconds apart.
 
@@ -129,6 +129,7 @@ def follow_run(run: FlowRun, say: Callable[[datetime, str, str], None]) -> FlowR
     """Pass on the time, task and text of each line that a task logs, until the run has ended."""
     of_run = filters.LogFilter(flow_run_id=filters.LogFilterFlowRunId(any_=[run.id]))
     seen: set[UUID] = set()
+    names: dict[UUID, str] = {}
     deadline = math.inf
     with get_client(sync_client=True) as client:
         while time.monotonic() < deadline:
@@ -138,7 +139,8 @@ def follow_run(run: FlowRun, say: Callable[[datetime, str, str], None]) -> FlowR
                 logs += page
             for log in logs:
                 if log.id not in seen and log.task_run_id and not log.message.startswith(LAST_WORDS):
-                    say(log.timestamp, _name_task(client, log.task_run_id), log.message)
+                    names[log.task_run_id] = names.get(log.task_run_id) or _name_task(client, log.task_run_id)
+                    say(log.timestamp, names[log.task_run_id], log.message)
                 seen.add(log.id)
             if run.state and run.state.is_final():
                 complete = any(log.message.startswith(LAST_WORDS) and not log.task_run_id for log in logs)

@@ -64,7 +64,7 @@ def record_training(run: Run, trained: Trained) -> None:
     cells = count_repairs(run.tables.read(trained.repaired.ledger))
     show_table("repairs", "Repaired weather readings", cells, REPAIRS, "" if len(cells) else "None needed a repair.")
     scores = run.tables.read(validated.scores)
-    shown = scores[scores["by"].isin(["all", "lead_day"])].replace({"group": {"": "all"}})
+    shown = scores[scores["by"].isin(["all", "lead_day"])]
     shown.loc[shown["model"] == "last-week", ["model", "below_p10", "above_p90"]] = "Same hour last week", None, None
     note = "One count in ten should lie below the range, and one above." if len(shown) else "Too few counts to score."
     show_table("scores", "Scores on held-out counts", shown, SCORES, note)

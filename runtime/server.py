@@ -6,7 +6,7 @@ import secrets
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -71,11 +71,16 @@ def find_served(workspace: Workspace) -> Server | None:
 @contextmanager
 def reach_server(workspace: Workspace) -> Iterator[Server | None]:
     """The workspace's server, or None where the user has their own. It may still be starting."""
-    if user_has_server():
-        yield None
-        return
-    with take_server(workspace, port=0, full=False) as server:
-        yield server
+    own = take_server(workspace, port=0, full=False)
+    with ExitStack() as stack:
+        # Only Prefect can say what a profile names, and its import takes a second, in which the server can start.
+        is_likely = not (os.environ.get("PREFECT_API_URL") or workspace.is_locked("server"))
+        server = stack.enter_context(own) if is_likely else None
+        if user_has_server():
+            stack.close()
+            yield None
+        else:
+            yield server or stack.enter_context(own)
 
 
 @contextmanager

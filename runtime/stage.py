@@ -12,7 +12,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar, get_args, get_type_hints
 
 from ..forecasting.parallel import Mapper
 from ..schemas.settings import SettingsGroup
-from ..store.cache import PACKAGE, fingerprint, fingerprint_code, read_cached, write_cached
+from ..store.cache import PACKAGE, fingerprint, fingerprint_code, write_cached
 from ..store.files import Stored
 from ..store.tables import TableStore
 from .inputs import digest_files
@@ -106,7 +106,7 @@ def _with_cache(function: Callable[..., Any]) -> Callable[..., Any]:
         task = current_task()
         workspace, code = task.tables.workspace, fingerprint_code(*list_stage_code(function))
         key = fingerprint(code, function.__name__, [_describe_argument(argument) for argument in arguments])
-        if not (entry := read_cached(workspace, key, get_type_hints(function)["return"])):
+        if not (entry := task.tables.read_cached(key, get_type_hints(function)["return"])):
             result = function(*arguments)
             write_cached(workspace, key, result, tuple(task.lines))
             return result

@@ -5,9 +5,11 @@ When its standard input closes, which happens however `serve` ends, it ends its 
 
 import asyncio
 import os
+import shlex
 import sys
 import threading
 from contextlib import suppress
+from typing import Any
 
 import psutil
 
@@ -18,10 +20,18 @@ def main(pool: str) -> None:
     lifeline = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=_end_with_owner, args=(lifeline,), daemon=True).start()
-    from prefect.workers.process import ProcessWorker
+    from prefect.workers.process import ProcessJobConfiguration, ProcessWorker
 
-    # One run at a time, as they would only wait for each other's lock.
-    asyncio.run(ProcessWorker(work_pool_name=pool, limit=1).start())
+    class DirectJob(ProcessJobConfiguration):
+        """With no command, Prefect first starts other processes to prepare an environment, each with its imports."""
+
+        def prepare_for_flow_run(self, *args: Any, **kwargs: Any) -> None:
+            self.command = self.command or shlex.join([sys.executable, "-m", "bikecast.runtime.engine_main"])
+            super().prepare_for_flow_run(*args, **kwargs)
+
+    worker = ProcessWorker(work_pool_name=pool, limit=1)  # Several runs would only wait for each other's lock.
+    worker.job_configuration = DirectJob
+    asyncio.run(worker.start())
     sys.exit("It stopped by itself.")
 
 

@@ -9,10 +9,12 @@ import pandas as pd
 from pandera.errors import SchemaErrors
 
 from ..schemas.tables import Schema
+from .cache import list_files, read_cached
 from .files import Stored, Table, digest_file, name_draft
 from .workspace import Workspace
 
 S = TypeVar("S", bound=Schema)
+T = TypeVar("T")
 _CHECKING = threading.Lock()  # Pandera builds its schemas on first use, with no lock of its own.
 
 
@@ -47,6 +49,12 @@ class TableStore:
     def rewrite(self, name: str, frame: pd.DataFrame, source: pd.DataFrame, stored: Table[S]) -> Table[S]:
         """Store `frame`, unless it is still the very `source` that was read from `stored`."""
         return stored if frame is source else self.write(name, frame, _list_schemas(Schema)[stored.schema])  # type: ignore
+
+    def read_cached(self, key: str, kind: type[T]) -> tuple[T, tuple[tuple[str, str], ...]] | None:
+        """A cache entry. Its tables are intact, and passed today's schemas when written, so they need no new check."""
+        entry = read_cached(self.workspace, key, kind)
+        self._checked.update((file.digest, file.schema) for file in list_files(entry) if isinstance(file, Table))
+        return entry
 
     def read(self, table: Table[Any]) -> pd.DataFrame:
         frame = pd.read_parquet(self.workspace.locate(table))
