@@ -2,14 +2,11 @@
 
 import copy
 import logging
-import os
-import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
@@ -35,6 +32,7 @@ from ..forecasting.requests import (
 )
 from ..forecasting.screening.holds import flag_held
 from ..forecasting.screening.screen import screen_counts
+from ..planning.plan import Plans
 from ..schemas.config import check_coordinates, check_settings, wrap_lists
 from ..schemas.errors import InputError
 from ..schemas.findings import Export, Finding, Screening, ScreenMemory
@@ -43,23 +41,22 @@ from ..schemas.settings import ForecasterSettings
 from ..schemas.times import align, measure_span, parse_as_of
 from ..sources.counts.history import History, read_history
 from ..sources.counts.per_file import read_file
-from ..sources.files.find import find_files, pick_only_file, require_history
-from ..sources.files.frames import InputFile, convert_frame
+from ..sources.files.find import pick_only_file, require_history
+from ..sources.files.frames import InputFile
+from ..sources.status.find import find_status_files
 from ..sources.weather import openmeteo
 from ..sources.weather.files import Readings
 from ..sources.weather.forecasts import pick_for_origins
 from ..sources.weather.layers import GatheredWeather, gather_weather, read_forecasts
-
-OneInput = pd.DataFrame | pd.Series | str | os.PathLike[str]  # A table, or the path of a file, a folder or a glob.
-Inputs = OneInput | Sequence[OneInput]
-
-log = logging.getLogger("bikecast")
+from .inputs import Inputs, OneInput, list_files, log, log_notes, warn_of
+from .status import StatusInputs, WithStatus
 
 
 @dataclass(frozen=True)
 class _ReadHistory:
-    tables: History
+    tables: History  # Without the status.
     span: Span
+    status: StatusInputs
     weather: Readings  # The history's own, with that of the weather files or the service.
     from_service: bool
 
@@ -97,7 +94,8 @@ class Forecaster:
     `bikecast`, and what needs a person is a warning.
 
     After `fit`, `params_` has the model's settings, `quarantine_` the rows that were set aside, and
-    `findings_` what needs a person.
+    `findings_` what needs a person. After `predict` or `backtest`, `plan_` has the plan of each origin, or None if
+    arrivals or capacities are not known.
     """
 
     def __init__(self, *, stations: OneInput | None = None, **settings: Any) -> None:
@@ -105,25 +103,33 @@ class Forecaster:
         self._history: _ReadHistory | None = None
         self._settled: pd.DataFrame | None = None  # Past weather from the service, which is fetched once.
         self._previous_runs: pd.DataFrame | None = None  # Likewise its past forecasts.
+        self.plan_: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         given = self.settings.model_dump(exclude_unset=True)
         return f"Forecaster({', '.join(f'{name}={value!r}' for name, value in given.items())})"
 
-    def fit(self, history: Inputs, weather: Inputs | None = None, *, accept: Sequence[str] = ()) -> Self:
-        """Tune and fit on counts or trips. `weather` may reach into the hours to forecast.
+    def fit(
+        self,
+        history: Inputs,
+        weather: Inputs | None = None,
+        *,
+        status: Inputs | None = None,
+        accept: Sequence[str] = (),
+    ) -> Self:
+        """Tune and fit on counts or trips. `weather` may reach into the hours to forecast, and `status` up to them.
 
         Counts that look wrong are held back, unless `accept` has the id of their finding.
         """
-        read, settings = self._read(history, weather), self.settings
+        read, settings = self._read(history, weather, status), self.settings
         screen = _FirstScreen(read.tables.exports, (accept,) if isinstance(accept, str) else tuple(accept))
         with threadpool_limits(1):
-            features, target = _prepare(read, settings, screen=screen)
+            features, target, _ = _prepare(read, settings, screen=screen)
             tuned = tune(settings, features, target, self._map)
             self._model = build_model(settings.recipe, tuned.params).fit(features, target)
-        _log(tuned.notes)
+        log_notes(tuned.notes)
         self._history, self.params_, self.quarantine_ = read, tuned.params, read.weather.quarantine
-        self._screen, self.findings_ = screen, _warn(screen.findings)
+        self._screen, self.findings_ = screen, warn_of(screen.findings)
         return self
 
     def predict(
@@ -132,15 +138,20 @@ class Forecaster:
         horizon: int | None = None,
         *,
         weather: Inputs | None = None,
+        status: Inputs | None = None,
         as_of: datetime | str | None = None,
     ) -> pd.DataFrame:
         """The forecast table, for `horizon` hours from the end of the history or for the rows of `future`.
 
         A `future` that starts where the history ends is completed to the horizon.
-        `weather` is laid over that of `fit`. With `as_of` the horizon starts then, and later counts are not used.
+        `weather` is laid over that of `fit`, and `status` added to it. With `as_of` the horizon starts then, and later
+        counts and status are not used.
         """
         read, settings = self._require_history(), self._override(horizon=horizon)
-        counts, span, time = read.tables.counts, read.span, parse_as_of(as_of)
+        span, time = read.span, parse_as_of(as_of)
+        inputs = replace(read.status, files=[*read.status.files, *_list_status(status)])
+        known = inputs.add_to(read.tables, span, settings, time)
+        counts = known.tables.counts
         until = find_horizon_end(span, time, settings.horizon) if read.from_service else None
         origin = find_origin(time, span)
         gathered = self._gather(read.tables, read.weather, weather, until, future, origin)
@@ -151,11 +162,11 @@ class Forecaster:
         screen, future_rows = self._screen if span == read.span else replace(self._screen), gathered.future_rows
         if future_rows is not None and is_over(future_rows, counts, origin):
             future_rows = None
-            _warn((describe_past_future("`future`"),))
+            warn_of((describe_past_future("`future`"),))
         request = build_request(span, read.tables.stations, future_rows, origin, settings.horizon, settings)
         if not time and request["datetime"].isin(counts["datetime"].unique()).any():
             warnings.warn("The model has learnt from some of these hours. To test it, give `as_of`.", stacklevel=2)
-        findings = _warn(list_findings(span, origin or span.end, settings.expected_delay_days, None))
+        findings = warn_of(list_findings(span, origin or span.end, settings.expected_delay_days, None))
         with threadpool_limits(1):
             covered = extend_span(span, request, start := find_plan_start(span, request, origin))
             features, target = prepare_tables(
@@ -166,14 +177,15 @@ class Forecaster:
             else:
                 model = build_model(settings.recipe, self.params_).fit(features, target)
             rest = read.tables.stations, findings + screen.findings, 1, screen.shut, settings, start
-            rows = make_forecast(model, features, target, request, *rest).rows
-        return rows.drop(columns="geometric")
+            outlook = make_forecast(model, features, target, request, *rest)
+            return self._keep_plan(known.plan(outlook.first_day, target, span), outlook.rows.drop(columns="geometric"))
 
     def backtest(
         self,
         history: Inputs | None = None,
         weather: Inputs | None = None,
         *,
+        status: Inputs | None = None,
         origins: int | None = None,
         step_days: int | None = None,
         gap_days: int | None = None,
@@ -188,35 +200,42 @@ class Forecaster:
         """
         given = {"origins": origins, "step_days": step_days, "gap_days": gap_days, "horizon": horizon}
         settings, past = self._override(**given, previous_runs=previous_runs), None
-        if history is None and weather is not None:
-            raise InputError("`weather` goes with a `history`. Give both, or neither to replay those of `fit`.")
-        read = self._require_history() if history is None else self._read(history, weather)
+        if history is None and (weather is not None or status is not None):
+            raise InputError("`weather` and `status` go with a `history`. Give none of them to replay those of `fit`.")
+        read = self._require_history() if history is None else self._read(history, weather, status)
         with threadpool_limits(1):
-            features, target = _prepare(read, settings)
+            features, target, known = _prepare(read, settings)
             if weather_forecasts is not None or settings.previous_runs:
                 splits = list_backtest_splits(settings, settings, target)
                 past = self._gather_forecasts(read, weather_forecasts, target, splits)
                 features = past.build_features(splits[0].origin)
             tuned = tune(settings, features, target, self._map, backtest=settings)
             result = validate(settings, tuned.params, features, target, self._map, settings, past)
-        _log(tuned.notes + result.notes)
-        return result.backtest
+        log_notes(tuned.notes + result.notes)
+        return self._keep_plan(known.plan(result.first_days, target, read.span, settings.gap_days), result.backtest)
 
-    def _read(self, history: Inputs, weather: Inputs | None) -> _ReadHistory:
-        files = _list_files(history, "history")
+    def _keep_plan(self, plans: Plans | None, rows: pd.DataFrame) -> pd.DataFrame:
+        self.plan_ = plans.plan if plans else None
+        return plans.add_stock(rows) if plans else rows
+
+    def _read(self, history: Inputs, weather: Inputs | None, status: Inputs | None) -> _ReadHistory:
+        files = list_files(history, "history")
         require_history(files)
-        listed = None if self.stations is None else pick_only_file(_list_files(self.stations, "stations"), "`stations`")
+        listed = None
+        if self.stations is not None:
+            listed = pick_only_file(list_files(self.stations, "stations", find_status_files), "`stations`")
         tables = read_history(
             files, self.settings, lambda some, how: self._map(partial(read_file, settings=how), some), listed
         )
         if tables.renumbering:
             raise InputError(tables.renumbering)
-        _log(tables.notes, tables.cautions)
+        log_notes(tables.notes, tables.cautions)
         span = measure_span(tables.counts["datetime"])
         from_service = weather is None and self.settings.latitude is not None
         own = Readings(tables.weather, tables.ledger, tables.quarantine)
         gathered = self._gather(tables, own, weather, span.end if from_service else None, None)
-        return _ReadHistory(tables, span, replace(gathered.history, notes=[], cautions=[]), from_service)
+        inputs, readings = StatusInputs(listed, _list_status(status)), replace(gathered.history, notes=[], cautions=[])
+        return _ReadHistory(tables, span, inputs, readings, from_service)
 
     def _gather(
         self,
@@ -233,20 +252,20 @@ class Forecaster:
             start, end = align(span.start, span.zone), align(until, span.zone)
             fetched = openmeteo.fetch_weather(self.settings, start, end, span.daily, self._settled)
             self._settled = fetched.settled
-            _log(fetched.notes)
-            _warn(fetched.findings)
+            log_notes(fetched.notes)
+            warn_of(fetched.findings)
         gathered = gather_weather(
             own,
             span,
             self.settings,
             history.understood.day_first,
             history.stations,
-            files=[] if weather is None else _list_files(weather, "weather"),
+            files=[] if weather is None else list_files(weather, "weather"),
             fetched=fetched,
-            future=None if future is None else pick_only_file(_list_files(future, "future"), "`future`"),
+            future=None if future is None else pick_only_file(list_files(future, "future"), "`future`"),
             origin=origin,
         )
-        _log(gathered.with_future.notes, gathered.with_future.cautions)
+        log_notes(gathered.with_future.notes, gathered.with_future.cautions)
         return gathered
 
     def _gather_forecasts(
@@ -257,12 +276,12 @@ class Forecaster:
             start, end = splits[0].origin, splits[-1].end
             fetched = openmeteo.fetch_previous_runs(settings, start, end, span.daily, self._previous_runs)
             issued, self._previous_runs = fetched.weather, fetched.settled
-            _log(fetched.notes)
-            _warn(fetched.findings)
+            log_notes(fetched.notes)
+            warn_of(fetched.findings)
         else:
-            files, day_first = _list_files(given, "weather_forecasts"), read.tables.understood.day_first
+            files, day_first = list_files(given, "weather_forecasts"), read.tables.understood.day_first
             issued, readings = read_forecasts(files, own.weather, span, settings, day_first, read.tables.stations)
-            _log(readings.notes, readings.cautions)
+            log_notes(readings.notes, readings.cautions)
         forecasts = pick_for_origins(issued, [split.origin for split in splits])
         note, enough = describe_coverage(forecasts, target, splits)
         log.log(logging.INFO if enough else logging.WARNING, note)
@@ -284,28 +303,14 @@ def _check(settings: dict[str, Any]) -> ForecasterSettings:
     return check_coordinates(check_settings(ForecasterSettings, wrap_lists(settings), "of Forecaster"))
 
 
-def _list_files(given: Inputs, name: str) -> list[InputFile]:
-    items = list(given) if isinstance(given, list | tuple) else [given]
-    frames = [item for item in items if isinstance(item, pd.DataFrame | pd.Series)]
-    paths = [Path(item) for item in items if isinstance(item, str | os.PathLike)]
-    if len(frames) + len(paths) < len(items):
-        raise InputError(f"`{name}` must be a pandas DataFrame, a path, or a list of those.")
-    names = [name] if len(frames) == 1 else [f"{name}[{place}]" for place in range(len(frames))]
-    return [*find_files(paths), *map(convert_frame, frames, names)]
+def _list_status(given: Inputs | None) -> list[InputFile]:
+    return [] if given is None else list_files(given, "status", find_status_files)
 
 
-def _prepare(read: _ReadHistory, settings: ForecasterSettings, **screen: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
-    return prepare_tables(read.tables.counts, read.weather.weather, read.weather.ledger, read.span, settings, **screen)
-
-
-def _log(notes: Sequence[str], cautions: Sequence[str] = ()) -> None:
-    for caution in cautions:
-        log.warning(caution)
-    for note in notes:
-        log.info(note)
-
-
-def _warn(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-    for finding in findings:
-        warnings.warn(re.sub(r"run `bikecast accept (\S+)`", r"fit with accept='\1'", finding.text), stacklevel=3)
-    return findings
+def _prepare(
+    read: _ReadHistory, settings: ForecasterSettings, **screen: Any
+) -> tuple[pd.DataFrame, pd.DataFrame, WithStatus]:
+    """Features and Target."""
+    known, readings = read.status.add_to(read.tables, read.span, settings), read.weather
+    tables = prepare_tables(known.tables.counts, readings.weather, readings.ledger, read.span, settings, **screen)
+    return *tables, known

@@ -52,7 +52,7 @@ def score_targets(city: str) -> dict[str, float]:
     rows = model.backtest(history, locate(city, "weather.parquet"), origins=origins, step_days=step_days, horizon=24)
     (left, came), days = read_quarters(history), []
     net, rides = came - left, came + left
-    for origin, plan in model.plans_.set_index("station").groupby("origin"):
+    for origin, plan in model.plan_.set_index("station").groupby("origin"):
         day, week = slice(origin, origin + DAY - QUARTER), slice(origin - WEEK, origin - QUARTER)
         plan = plan[(rides[day].any() & rides[week].any())[plan.index]]
         stocks = {"rides lost": plan["target"], "half full": plan["capacity"] // 2}
