@@ -29,7 +29,7 @@ from .server import Served, Server, find_served, progress, quote_log, start_log,
 
 WATCH_SECONDS = 3
 UNRECORDED_WINDOW = timedelta(hours=6)  # An older run may lack its record only because that has been pruned.
-WORKER_VARIABLES = {"PREFECT_WORKER_QUERY_SECONDS": "2", "PREFECT_WORKER_PREFETCH_SECONDS": "2"}
+WORKER_VARIABLES = {"PREFECT_WORKER_QUERY_SECONDS": "1", "PREFECT_WORKER_PREFETCH_SECONDS": "2"}
 # The command keeps Prefect's console quiet, but the worker's console is its log.
 WORKER_LOGGING = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING", "PYTHONUNBUFFERED": "1"}
 

@@ -19,6 +19,7 @@ PARKS = ("Botanic Garden", "Harbour", "Lido", "Riverside Park")
 CENTRE, RADIUS_DEGREES = (52.0, 0.0), 0.02
 RIDES_AN_HOUR, MINUTES_A_RADIUS, VAN_CHANCE = 22, 9, 0.6
 STATUS_DAYS, STATUS_MINUTES = 21, 15
+BROKEN_SHARE = 0.35  # Of the next week's trips, in an export with a filter left on.
 SETTINGS = """history = "trips.csv"
 weather = "weather.csv"
 stations = "stations.csv"
@@ -42,11 +43,14 @@ def make_town() -> dict[str, pd.DataFrame]:
         "capacity": np.array([16, 26, 18])[kinds] + 2 * random.integers(0, 4, len(kinds)),
     }
     weather = _make_weather(random)
-    wishes = _list_wishes(weather.iloc[: 24 * DAYS], kinds, random)
+    wishes = _list_wishes(weather, kinds, random)
     trips, status = _ride(wishes, np.abs(np.subtract.outer(places, places)), stations["capacity"], random)
     trips[["start_station_id", "end_station_id"]] += stations["station"][0]
     status["station"] += stations["station"][0]
-    return {"trips.csv": trips, "stations.csv": pd.DataFrame(stations), "status.csv": status, "weather.csv": weather}
+    later = trips["started_at"] >= START + pd.Timedelta(days=DAYS)
+    broken = trips[later & (random.random(len(trips)) < BROKEN_SHARE)]
+    files = {"trips.csv": trips[~later], "stations.csv": pd.DataFrame(stations), "status.csv": status}
+    return files | {"weather.csv": weather, "broken-export.csv": broken}
 
 
 def _make_weather(random: np.random.Generator) -> pd.DataFrame:
@@ -90,7 +94,9 @@ def _ride(
     events += [
         (second, "report", 0, 0, 0) for second in range(last - 86_400 * STATUS_DAYS, last + 1, 60 * STATUS_MINUTES)
     ]
-    events += [(86_400 * day + 3 * 3600, "van", 0, 0, 0) for day in range(DAYS) if random.random() < VAN_CHANCE]
+    events += [
+        (86_400 * day + 3 * 3600, "van", 0, 0, 0) for day in range(DAYS + COMING_DAYS) if random.random() < VAN_CHANCE
+    ]
     heapq.heapify(events)
     while events:
         second, what, started, start, end = heapq.heappop(events)
