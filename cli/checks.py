@@ -90,6 +90,7 @@ def _ingest_and_repair(settings: "Settings", quiet: bool) -> tuple["LocalRunner"
     from ..runtime.local import LocalRunner
     from ..store.formats import create_workspace
     from ..store.tables import TableStore
+    from ..tasks.expose import expose
     from ..tasks.ingest import ingest, refuse_renumbering
     from ..tasks.repair import repair
     from ..tasks.status import add_status
@@ -103,7 +104,7 @@ def _ingest_and_repair(settings: "Settings", quiet: bool) -> tuple["LocalRunner"
         refuse_renumbering(history)
         offline = settings.model_copy(update={"latitude": None, "gbfs_url": None})
         history = add_weather(history, settings.weather, offline)
-        history = add_status(history, settings.stations, settings.status, offline, None)
+        history = expose(add_status(history, settings.stations, settings.status, offline, None))
         repair(history.counts, history.weather, history.unreadable, settings)
     if not quiet:
         say_section("Read", _list_read(runner))

@@ -20,6 +20,7 @@ SUBJECTS = {
     "past_future": "the future file is out of date",
     "weather_service": "the weather service failed",
     "status": "there is no recent status of the stations",
+    "status_mismatch": "the status does not match the counts",
 }
 # A mend that names a command, and how it is done in the UI.
 IN_THE_UI = {

@@ -12,7 +12,7 @@ from ..models.recipes import RECIPES, build_model
 from ..parallel import Mapper
 from .as_forecast import WeatherAsForecast
 from .folds import Split, backtest_splits, past_splits, row_splits
-from .metrics import measure, score_table
+from .metrics import describe_flows, measure, score_table
 from .replay import replay, replay_with_first_days
 
 BASELINE = "last-week"  # Its name in a Scores table.
@@ -69,6 +69,7 @@ def validate(
     weather = describe_weather(features[features["datetime"] >= splits[0].origin], as_forecast) if backtest else ""
     notes += [f"the backtest had {weather}"] * bool(weather)
     notes.append(f"{len(rows):,} held-out rows: {metrics.describe()}")
+    notes += describe_flows(scores, model.recipe)
     return ValidationResult(rows, scores, metrics, measure(baseline), tuple(notes), weather, first_days)
 
 

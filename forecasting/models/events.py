@@ -86,6 +86,7 @@ class WithEvents(DemandModel):
             return np.full(len(rows), event.factor or 1.0), sd, len(earlier)
         past = self.past_[np.any(earlier, axis=0)].reset_index(drop=True)
         expected = self.model.predict(features, past.filter(["datetime", "station"]).assign(closed=False))["count"]
+        expected = expected * past["with_bike"].fillna(1) if "with_bike" in past else expected
         overall = (past["count"].sum() + 1) / (expected.sum() + 1)
         effect, expected = np.full(len(rows), overall), expected * overall
         for then, now in zip(_list_groups(past), _list_groups(rows), strict=True):

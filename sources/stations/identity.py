@@ -58,7 +58,9 @@ def rename_counts(counts: pd.DataFrame, mapping: StationMap) -> pd.DataFrame:
     if (renamed := apply_station_map(counts, mapping)) is counts:
         return counts
     how = dict.fromkeys(counts.columns.drop(["datetime", "station"]), "first") | {"count": "sum"}
-    return renamed.groupby(["datetime", "station"], as_index=False).agg(how)
+    groups = renamed.groupby(["datetime", "station"], as_index=False)
+    summed = groups.agg(how)
+    return summed.assign(arrivals=groups["arrivals"].sum(min_count=1)["arrivals"]) if "arrivals" in counts else summed
 
 
 def join_stations(earlier: pd.DataFrame, newer: pd.DataFrame, mapping: StationMap) -> pd.DataFrame:
