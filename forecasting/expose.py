@@ -12,9 +12,8 @@ import pandas as pd
 from ..schemas.findings import Finding
 from ..schemas.times import convert_times, is_daily
 from .grid import EMPTY_SHARE, HOURS_A_DAY, Grid, find_cells, find_stations, locate_counts, mark_usable
-from .models.auto.exposure import estimate_rates
+from .models.auto.exposure import RIDES_BY_SHARE, estimate_rates
 
-RIDES_BY_SHARE = {"with_bike": "count", "with_dock": "arrivals"}
 # Of the rides that a station has with bikes. Between hourly reports, a busy one's returns can serve half of them.
 MAX_SHARE_WHILE_EMPTY = 0.6
 SPARE_RIDES = 20  # On top of that, for chance.

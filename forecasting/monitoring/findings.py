@@ -27,8 +27,8 @@ MENDS = {  # By the kind of doubt.
     "shrunk": "Restore the whole history, or train without an earlier --as-of.",
 }
 OTHERWISE_DONE = {
-    "arrivals": "These arrivals are held back, and are forecast from the rest. The departures are learnt from.",
-    "no_arrivals": "Arrivals are forecast from the earlier ones.",
+    "arrivals": "These arrivals are held back: no model learns from them. The departures are learnt from.",
+    "no_arrivals": "Arrivals are forecast from the earlier ones for a week, and then no more.",
     "dead_feed": "No model learns from these zeros. For 14 days the system is forecast as open, and then as shut.",
     "level": "The step may be real, so the forecast follows it.",
     "disagreement": "The first is used, as it ends later.",

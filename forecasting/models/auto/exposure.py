@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ....schemas.times import is_daily
-from ...grid import EMPTY_SHARE, HOURS_A_DAY, build_panel, locate_counts
+from ...grid import EMPTY_SHARE, HOURS_A_DAY, Grid, locate_counts, mark_usable
 from .total import estimate_total
 
+RIDES_BY_SHARE = {"with_bike": "count", "with_dock": "arrivals"}
 MIN_EXPOSURE = 0.01  # A ride in less than this share of a step is an error of the clocks, and tells no rate.
 MIN_USUAL_EXPOSURE = 0.2  # A guess for a step without status may multiply its rides by five at most.
 LAG_SHARE = 0.05  # Of a step. Rides in so much of an empty one come from reports that lag, and prove no bike.
@@ -29,15 +30,19 @@ def weigh_counts(counts: np.ndarray, with_bike: np.ndarray | None) -> tuple[np.n
 
 
 def fill_usual_rows(target: pd.DataFrame) -> pd.DataFrame:
-    """A Target whose `with_bike` has no gap, so that a forecast of demand can be scored where the status has one."""
-    if "with_bike" not in target:
+    """A Target with the exposures that a model would take, so that demand can be scored where the status has a gap."""
+    names = [name for name, rides in RIDES_BY_SHARE.items() if name in target and rides in target]
+    if not names or target.empty:
         return target
-    panel = build_panel(target, 1 if is_daily(target["datetime"]) else HOURS_A_DAY)
-    if panel.with_bike is None:
-        return target
-    cells, places, stations = locate_counts(target, panel.grid.slots)
-    filled = _estimate_exposure(panel.counts, panel.with_bike).reshape(-1, len(stations))
-    return target.assign(with_bike=filled[cells - panel.grid.first_cell, places])
+    slots, usable = 1 if is_daily(target["datetime"]) else HOURS_A_DAY, mark_usable(target)
+    cells, places, stations = locate_counts(target, slots)
+    grid = Grid.around(cells, slots)
+    for name in names:
+        columns = np.where(usable, target[RIDES_BY_SHARE[name]], np.nan), target[name].to_numpy()
+        exposure = _estimate_exposure(*(grid.lay_out(cells, places, len(stations), each) for each in columns))
+        filled = exposure.reshape(-1, len(stations))[cells - grid.first_cell, places]
+        target = target.assign(**{name: np.where(usable, filled, target[name])})
+    return target
 
 
 def estimate_rates(counts: np.ndarray, with_bike: np.ndarray, learnt: np.ndarray) -> np.ndarray:
