@@ -14,6 +14,16 @@ Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path)
 
 
+class _SourceType(click.Path):
+    """A path, or a URL, which stays text: as a Path it would lose one of its two slashes."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if isinstance(value, str) and "://" in value else super().convert(value, param, ctx)
+
+
+SOURCE = _SourceType(path_type=Path)
+
+
 def group(*decorators: Decorator) -> Decorator:
     def decorate(function: Any) -> Any:
         for decorator in reversed(decorators):
@@ -40,7 +50,7 @@ place = group(
 )
 common = group(place, click.option("--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else."))
 reading = group(
-    click.option("--weather", type=PATH, multiple=True, metavar="FILE", help="Past and coming weather. Repeatable."),
+    click.option("--weather", type=SOURCE, multiple=True, metavar="FILE", help="Past and coming weather. Repeatable."),
     click.option("--timezone", metavar="ZONE", help="The system's zone, such as Europe/Berlin."),
     click.option("--weather-timezone", metavar="ZONE", help="The zone of a weather file's times."),
     click.option("--country", metavar="CODE", help="Whose holidays to use, such as US or DE-BW."),
@@ -51,8 +61,8 @@ reading = group(
     click.option("--date-format", metavar="FORMAT", help="The format of times that are not recognised, as strptime's."),
     pairs("--only", "only", "NAME=VALUE", "Use only the rows in which a column has this value. Repeatable."),
     click.option("--absent-rows", type=click.Choice(["zero", "unknown"]), help="What an hour without a row means."),
-    click.option("--stations", type=PATH, metavar="FILE", help="Stations: names, places, capacities and older ids."),
-    click.option("--status", type=PATH, multiple=True, metavar="FILE", help="The bikes at each station. Repeatable."),
+    click.option("--stations", type=SOURCE, metavar="FILE", help="Stations: names, places, capacities and older ids."),
+    click.option("--status", type=SOURCE, multiple=True, metavar="FILE", help="The bikes at each station. Repeatable."),
     click.option("--encoding", metavar="NAME", help="The encoding of text files, such as cp1252."),
 )
 search = group(
@@ -71,7 +81,7 @@ kaggle = click.option("--format", type=click.Choice(["kaggle"]), help="Write dat
 forecast = group(future, kaggle)
 publish = click.option("--no-publish", is_flag=True, help="A trial: the champion and the published forecast stay.")
 force = click.option("--force", is_flag=True, help="Promote the model whatever the gate says.")
-history = click.argument("history", nargs=-1, type=PATH)
+history = click.argument("history", nargs=-1, type=SOURCE)
 
 
 def out(what: str) -> Decorator:

@@ -4,10 +4,12 @@ import re
 from itertools import islice
 
 from ..schemas.findings import Finding, ScreenMemory
+from ..store.files import write_record
 from ..store.findings import OpenFindings, Topic, read_findings
 from ..store.health import SEARCHED_RUNS, list_failures
 from ..store.runs import list_runs
-from .alerts import Alert
+from ..store.workspace import Workspace
+from .alerts import Alert, send_alerts
 from .artifacts import show_text
 from .run import Run
 
@@ -21,6 +23,7 @@ SUBJECTS = {
     "weather_service": "the weather service failed",
     "status": "there is no recent status of the stations",
     "status_mismatch": "the status does not match the counts",
+    "undelivered": "a forecast was not delivered",
 }
 # A mend that names a command, and how it is done in the UI.
 IN_THE_UI = {
@@ -32,9 +35,9 @@ IN_THE_UI = {
 
 
 def recall_findings(run: Run) -> OpenFindings:
-    """Those of the workspace, with what this run has changed so far."""
+    """Those of the workspace, with what this run has changed so far. Deliveries are judged after its commit."""
     if not run.open_findings:
-        run.open_findings.append(read_findings(run.workspace))
+        run.open_findings.append(read_findings(run.workspace).renew("delivery", ()))
     return run.open_findings[-1]
 
 
@@ -60,20 +63,45 @@ def conclude_findings(run: Run) -> tuple[Finding, ...]:
     runs = [record.model_copy(update={"state": "Completed"}), *islice(list_runs(run.workspace), 1, SEARCHED_RUNS)]
     record.list_findings([*list_failures(runs), *found.findings])
     run.log(*record.attention, level="WARNING")
-    if record.findings:
-        show_text("findings", "Needs a person", [word_for_ui(finding.text) for finding in record.findings])
+    _show_findings(run)
     if not record.trial:
         run.alerts.extend(list_alerts(read_findings(run.workspace), found, record.run_id, record.promoted is False))
-        run.changes.write(run.workspace.findings, found)
+        run.changes.write(run.workspace.findings, found.renew("delivery", recall_delivery_findings(run.workspace)))
     return tuple(record.findings)
 
 
+def recall_delivery_findings(workspace: Workspace) -> tuple[Finding, ...]:
+    return read_findings(workspace).by_topic.get("delivery", ())
+
+
+def keep_delivery_findings(workspace: Workspace, findings: tuple[Finding, ...]) -> None:
+    if findings != recall_delivery_findings(workspace):
+        write_record(workspace.findings, read_findings(workspace).renew("delivery", findings))
+
+
+def conclude_delivery(run: Run, findings: tuple[Finding, ...], before: OpenFindings) -> None:
+    """As `conclude_findings`, for those that come after the commit. One outage alerts once."""
+    keep_delivery_findings(run.workspace, findings)
+    if findings:
+        run.record.list_findings([*run.record.findings, *findings])
+        run.log(*(finding.text for finding in findings), level="WARNING")
+        _show_findings(run)
+    if alerts := list_alerts(before, OpenFindings(by_topic={"delivery": findings}), run.record.run_id, False):
+        run.log(*send_alerts(run.workspace, alerts, run.settings.alert_urls))
+
+
+def _show_findings(run: Run) -> None:
+    if findings := run.record.findings:
+        show_text("findings", "Needs a person", [word_for_ui(finding.text) for finding in findings])
+
+
 def list_alerts(before: OpenFindings, after: OpenFindings, run_id: str, refused: bool) -> list[Alert]:
-    """One for each finding that is new, but one for all that are about the data."""
+    """One for each kind of finding that is new, but one for all that are about the data."""
     known = {(finding.id, finding.flag) for finding in before.findings}
     new = [finding for finding in after.findings if (finding.id, finding.flag) not in known]
     data = [finding for finding in new if finding in after.by_topic.get("data", ())]
-    groups = {finding.kind: [finding] for finding in new if finding not in data}
+    other = [finding for finding in new if finding not in data]
+    groups = {first.kind: [finding for finding in other if finding.kind == first.kind] for first in other}
     if data:
         kind = "refused" if refused else "held" if any(finding.flag for finding in data) else "doubt"
         groups[kind] = data + groups.get(kind, [])

@@ -8,12 +8,18 @@ from pathlib import Path
 from ..schemas.errors import InputError
 from ..sources.files.find import find_files
 from ..store.cache import digest_input
+from ..store.remote.mirror import locate_mirrors
 from ..store.workspace import Workspace
 
 
 def digest_files(workspace: Workspace, patterns: Sequence[Path]) -> dict[Path, str]:
     """The digest of each file that the patterns match, but for the workspace's own if it lies in such a folder."""
-    files = [path for path in find_files(patterns) if path in patterns or not path.is_relative_to(workspace.root)]
+    inside = [pattern for pattern in patterns if pattern.is_relative_to(locate_mirrors(workspace))]
+    files = [
+        path
+        for path in find_files(patterns)
+        if path in patterns or not path.is_relative_to(workspace.root) or any(map(path.is_relative_to, inside))
+    ]
     if patterns and not files:
         raise InputError(f"There is no file to read in {', '.join(map(str, patterns))}.")
     try:

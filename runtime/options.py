@@ -1,10 +1,12 @@
 """A run's settings and options, resolved and checked once, before any work is done."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..schemas.errors import InputError
+from ..schemas.remote import Remote
 from ..schemas.settings import Settings
 from ..sources import example
 from ..sources.files.find import find_files
@@ -59,10 +61,40 @@ def check_out(options: RunOptions, settings: Settings) -> Path | None:
         raise InputError(f"--out {out} lies in a folder that cannot be written to.")
     if any(map(path.is_relative_to, Workspace(settings.workspace.resolve()).owned)):
         raise InputError(f"--out {out} lies among the workspace's own files. Choose another folder.")
-    single_files = filter(None, [settings.future, settings.stations])
-    patterns = [*settings.history, *settings.weather, *settings.weather_forecasts, *single_files, *options.other_inputs]
+    patterns = [each for each in (*_list_inputs(settings), *options.other_inputs) if isinstance(each, Path)]
     if path.exists() and patterns and any(map(path.samefile, find_files(patterns))):
         raise InputError(f"--out {out} is one of the input files, which are never changed. Choose another name.")
     if any(path.is_relative_to(pattern.resolve()) or path.match(str(pattern)) for pattern in patterns):
         raise InputError(f"--out {out} would be read as input by the next run. Choose another folder or name.")
     return path
+
+
+def check_destinations(settings: Settings) -> None:
+    """What is delivered must be neither the workspace's own files nor the next run's input."""
+    owned = Workspace(settings.workspace.resolve()).owned
+    sources = [
+        _spell(source) for source in _list_inputs(settings) if isinstance(source, Path) or source.kind == "bucket"
+    ]
+    for destination in settings.destinations:
+        if isinstance(destination, Path) and any(map(destination.resolve().is_relative_to, owned)):
+            raise InputError(f"The destination {destination} lies among the workspace's own files. Choose another.")
+        file = f"{_spell(destination)}/20240101T0000-00000000/forecast.csv"
+        if any(file.startswith(f"{source}/") or _is_matched(file, source) for source in sources):
+            raise InputError(f"What goes to {destination} would be read as input by the next run. Choose another.")
+
+
+def _list_inputs(settings: Settings) -> list[Path | Remote]:
+    single = filter(None, [settings.future, settings.stations])
+    return [*settings.history, *settings.weather, *settings.status, *settings.weather_forecasts, *single]
+
+
+def _spell(place: Path | Remote) -> str:
+    return place.resolve().as_posix() if isinstance(place, Path) else str(place).rstrip("/")
+
+
+def _is_matched(file: str, glob: str) -> bool:
+    """A glob that matches a folder takes all that is in it."""
+    from fsspec.utils import glob_translate
+
+    pattern, parts = glob_translate(glob), file.split("/")
+    return any(re.match(pattern, "/".join(parts[:end])) for end in range(1, len(parts) + 1))

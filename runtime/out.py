@@ -27,13 +27,13 @@ def write_forecast(run: Run, forecasted: Forecasted, champion: Version, format: 
         tables = {name: table for name, table in vars(forecasted.predicted).items() if isinstance(table, Table)}
         if what_if := forecasted.contrasted:
             tables = {"forecast": what_if.scenario, "daily": what_if.scenario_daily}
-        tables["stations"] = forecasted.history.stations
         is_kept = not run.record.trial or locate_version(run.workspace, champion.number).exists()
         issued, version = run.record.started, champion.number if is_kept else None
         folder = (run.workspace.root / run.record.outputs["forecast"]).parent
         if earlier := read_record(folder / "forecast.json", Published):  # It has been published before.
             issued, version = earlier.created, earlier.version
-        export_forecast(label_forecast(run.tables, tables, issued, version), run.changes.draft(run.out))
+        frames = label_forecast(run.tables, {**tables, "stations": forecasted.history.stations}, issued, version)
+        export_forecast(frames, run.changes.draft(run.out))
         run.record.outputs["out"] = str(run.out)
 
 

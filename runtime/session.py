@@ -1,6 +1,6 @@
 """A run from start to end: take the lock, recover, record, and commit all changes together or none."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,8 +9,8 @@ from typing import Any
 from prefect.context import FlowRunContext
 from threadpoolctl import threadpool_limits
 
-from ..schemas.config import find_config, list_overrides, load_settings
-from ..schemas.errors import DamagedWorkspaceError, InputError, UnclearInputError
+from ..schemas.config import find_config, list_overrides, list_own_secrets, load_settings
+from ..schemas.errors import DamagedWorkspaceError, InputError, UnclearInputError, UnreachableError
 from ..schemas.times import parse_as_of
 from ..store.files import read_record, write_record
 from ..store.formats import create_workspace
@@ -22,8 +22,9 @@ from ..store.tables import TableStore
 from ..store.workspace import Workspace
 from .alerts import send_alerts
 from .client import Cancellation, await_tasks, is_cancelled, list_secrets, report_cancellation
+from .copies import localise
 from .logbook import Logbook
-from .options import RunOptions, check_out, complete_settings
+from .options import RunOptions, check_destinations, check_out, complete_settings
 from .recovery import describe_failure, recover
 from .run import Run
 from .server import progress
@@ -32,9 +33,16 @@ from .stage import RUNNER
 
 @contextmanager
 def open_run(
-    config: Path | None, overrides: Mapping[str, Any] | None, options: RunOptions, **named: Any
+    config: Path | None,
+    overrides: Mapping[str, Any] | None,
+    options: RunOptions,
+    then: Callable[[Run], None] | None = None,
+    **named: Any,
 ) -> Iterator[Run]:
-    """Use inside a flow. `named` holds the settings that its own parameters set, or None for those left empty."""
+    """Use inside a flow. `named` holds the settings that its own parameters set, or None for those left empty.
+
+    `then` is called once a run that is no trial has committed its changes, and still holds the lock.
+    """
     context = FlowRunContext.get()
     if not (context and context.flow and context.flow_run):
         raise RuntimeError("A bikecast run must start inside a Prefect flow.")
@@ -49,13 +57,13 @@ def open_run(
             settings = complete_settings(load_settings(path, given), options, workspace, bool(path))
             overridden = list_overrides(given)
             as_of, out = parse_as_of(options.as_of), check_out(options, settings)
+            check_destinations(settings)
         except (InputError, DamagedWorkspaceError) as error:  # Such a run still gets its record and its alert.
             fault = error
         run_id, flow, started = str(context.flow_run.id), context.flow.name, datetime.now(UTC)
         record = RunRecord(run_id=run_id, flow=flow, started=started, trial=not options.publish, as_of=options.as_of)
-        secrets = [secret.get_secret_value() for secret in (*settings.alert_urls, settings.weather_api_key) if secret]
-        logbook = Logbook(locate_run(workspace, record), secrets + list_secrets())
-        run = Run(workspace, settings, bool(path), overridden, as_of, out, record, logbook, tables, changes)
+        logbook = Logbook(locate_run(workspace, record), list_own_secrets(settings) + list_secrets())
+        run = Run(workspace, localise(settings), bool(path), overridden, as_of, out, record, logbook, tables, changes)
         run.save()
         stack.enter_context(logbook.listening())
         stack.enter_context(threadpool_limits(1))
@@ -74,6 +82,19 @@ def open_run(
             prune(workspace, settings.keep_runs, settings.keep_models)
         except (OSError, DamagedWorkspaceError) as error:  # The run has taken effect, and must not look failed.
             run.log(f"old runs and models were not pruned: {error}", level="WARNING")
+        if then and options.publish:
+            _follow(run, then)
+
+
+def _follow(run: Run, then: Callable[[Run], None]) -> None:
+    try:
+        then(run)
+    except Exception as error:  # The run has taken effect, and must not look failed.
+        run.log(f"the step after the commit did not finish: {error}", level="WARNING")
+    finally:
+        with suppress(OSError):
+            run.record.seconds = _measure(run)
+            run.save()
 
 
 def _take_lock(workspace: Workspace) -> AbstractContextManager[object]:
@@ -108,7 +129,7 @@ def _fail(run: Run, error: BaseException) -> None:
         return
     if isinstance(error, Exception):
         record.state = "Failed"
-        explained = isinstance(error, InputError | DamagedWorkspaceError)
+        explained = isinstance(error, InputError | DamagedWorkspaceError | UnreachableError)
         record.error = run.logbook.redact(str(error) if explained else f"{type(error).__name__}: {error}")
     else:
         record.state, record.error = "Crashed", "The run was stopped by a signal."

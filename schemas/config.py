@@ -8,15 +8,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_origin
 
-from pydantic import ValidationError
+from pydantic import SecretStr, ValidationError
+from pydantic_core import to_json
 
 from .alert_urls import find_url_fault
 from .errors import InputError
-from .settings import ServiceSettings, Settings, SettingsGroup
+from .remote import Remote, is_url, mask_url
+from .settings import SOURCES, ServiceSettings, Settings, SettingsGroup
 
 CONFIG_NAME = "bikecast.toml"
 PREFIX = "BIKECAST_"
 SECRETS = ("alert_urls", "weather_api_key", "gbfs_url")
+PLACES = (*SOURCES, "weather_forecasts", "future", "destinations")  # A URL in them may hold secrets.
+SHOWN_KEYS = ("query", "prefix", "endpoint_url", "anon")  # Of a place that is given as a table.
 P = TypeVar("P", bound=SettingsGroup)
 S = TypeVar("S", bound=ServiceSettings)
 
@@ -81,6 +85,38 @@ def wrap_lists(values: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def hide_secrets(name: str, value: Any) -> Any:
+    """A setting's value, in which each secret shows as asterisks when it is printed or stored.
+
+    >>> hide_secrets("history", ["s3://trips/2024", {"url": "postgresql://ann:s3cret@host/bikes", "query": "..."}])
+    ['s3://trips/2024', {'url': SecretStr('**********'), 'query': '...'}]
+    """
+    if isinstance(value, list | tuple):
+        return [hide_secrets(name, item) for item in value]
+    if name in PLACES and isinstance(value, dict):
+        texts = {key: item for key, item in value.items() if isinstance(item, str) and key not in SHOWN_KEYS}
+        texts = {key: text for key, text in texts.items() if key != "url" or mask_url(text) != text or not is_url(text)}
+        return value | {key: SecretStr(text) for key, text in texts.items()}
+    is_secret = name in SECRETS or (name in PLACES and is_url(value) and mask_url(value) != value)
+    return SecretStr(value) if is_secret and isinstance(value, str) else value
+
+
+def holds_secret(name: str, value: Any) -> bool:
+    return to_json(hide_secrets(name, value)) != to_json(value)
+
+
+def list_own_secrets(settings: Settings) -> list[str]:
+    """The texts that no log may hold."""
+    places = [item for name in PLACES for item in _as_tuple(getattr(settings, name)) if isinstance(item, Remote)]
+    whole = [item.get_secret_value() for name in SECRETS for item in _as_tuple(getattr(settings, name)) if item]
+    places += [Remote(url=url) for url in [settings.gbfs_url] if url and is_url(url.get_secret_value())]
+    return whole + [secret for place in places for secret in place.list_secrets()]
+
+
+def _as_tuple(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)
+
+
 def _check_alert_urls(settings: Settings, where: str) -> None:
     for place, url in enumerate(settings.alert_urls, 1):
         if fault := find_url_fault(url.get_secret_value()):
@@ -92,7 +128,7 @@ def _explain(kind: type[SettingsGroup], fault: Mapping[str, Any], where: str) ->
     if fault["type"] == "extra_forbidden":
         close = difflib.get_close_matches(name, kind.model_fields, n=1)
         return f"Unknown setting `{name}` {where}." + (f" Did you mean `{close[0]}`?" if close else "")
-    value = "" if fault["loc"][0] in SECRETS or fault["type"] == "missing" else f" = {fault['input']!r}"
+    value = "" if fault["loc"][0] in SECRETS + PLACES or fault["type"] == "missing" else f" = {fault['input']!r}"
     return f"The setting `{name}`{value} {where} is not valid: {fault['msg'].removeprefix('Value error, ')}."
 
 
@@ -117,4 +153,6 @@ def _read_variables() -> dict[str, Any]:
 def _anchor(value: Any, folder: Path) -> Any:
     if isinstance(value, tuple):
         return tuple(_anchor(item, folder) for item in value)
+    if isinstance(value, Remote):
+        return value.anchor(folder)
     return folder / value.expanduser() if isinstance(value, Path) else value

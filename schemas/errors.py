@@ -28,5 +28,9 @@ class DamagedWorkspaceError(RuntimeError):
     """Something that the workspace keeps cannot be read. The message names the file."""
 
 
+class UnreachableError(ConnectionError):
+    """A source or a destination is down. The message names it, without its secrets."""
+
+
 class ServiceError(Exception):
     """An outside service did not answer, even after retries."""

@@ -7,10 +7,13 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, NaiveDatetime, SecretStr, model_validator
 
+from .remote import Destination, LocalPath, Remote, Source
+
 RecipeName = Literal["auto", "forest", "forest-log"]
 StudyRecipeName = Literal["auto", "tree"]
 SearchMethod = Literal["grid", "random", "halving", "none"]
 Params = dict[str, bool | int | float | str | None]
+SOURCES = ("history", "weather", "status", "stations")  # The settings that take URLs and queries.
 P = TypeVar("P", bound="SettingsGroup")
 
 
@@ -192,19 +195,45 @@ class ForecasterSettings(ReplaySettings):
     workers: int | None = Field(default=None, ge=1, description="How many cores to use. Unset: all.")
 
 
-class Settings(OperationSettings, FeedSettings, ForecasterSettings):
+class Settings(OperationSettings, StatusSettings, ForecasterSettings):
     """All that `bikecast.toml` may hold."""
 
-    history: tuple[Path, ...] = Field(default=(), description="Files, folders or globs of counts or trips.")
-    weather: tuple[Path, ...] = Field(default=(), description="Files, folders or globs of past and coming weather.")
-    weather_forecasts: tuple[Path, ...] = Field(
+    history: tuple[Source, ...] = Field(default=(), description="Files, folders, globs or URLs of counts or trips.")
+    weather: tuple[Source, ...] = Field(
+        default=(), description="Files, folders, globs or URLs of past and coming weather."
+    )
+    weather_forecasts: tuple[LocalPath, ...] = Field(
         default=(), description="Files, folders or globs of past weather forecasts, for a backtest."
     )
-    stations: Path | None = Field(
+    stations: Source | None = Field(
         default=None, description="A table of stations: names, places, capacities, older ids."
     )
-    status: tuple[Path, ...] = Field(default=(), description="Files, folders or globs of the bikes at each station.")
-    future: Path | None = Field(default=None, description="A file whose rows are the hours to forecast.")
+    status: tuple[Source, ...] = Field(
+        default=(), description="Files, folders, globs or URLs of the bikes at each station."
+    )
+    future: LocalPath | None = Field(default=None, description="A file whose rows are the hours to forecast.")
+    destinations: tuple[Destination, ...] = Field(
+        default=(), description="Where each published forecast also goes: folders, buckets or databases."
+    )
     workspace: Path = Field(
         default=Path("bikecast-workspace"), description="The folder for models, forecasts and runs."
     )
+
+
+class SourceCopy(SettingsGroup):
+    source: Remote
+    path: Path  # A file or a folder, alone in its own folder in the workspace.
+
+
+class FetchSettings(SettingsGroup):
+    copies: tuple[SourceCopy, ...] = ()
+    timeout_minutes: float = OperationSettings().timeout_minutes
+
+
+class LocalSettings(Settings, FetchSettings):
+    """A run's settings, in which each URL and query has become the path of its copy."""
+
+    history: tuple[Path, ...] = ()  # pyright: ignore[reportIncompatibleVariableOverride]
+    weather: tuple[Path, ...] = ()  # pyright: ignore[reportIncompatibleVariableOverride]
+    status: tuple[Path, ...] = ()  # pyright: ignore[reportIncompatibleVariableOverride]
+    stations: Path | None = None  # pyright: ignore[reportIncompatibleVariableOverride]

@@ -71,7 +71,7 @@ def _round(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """As `to_csv`, in a fifth of the time: a panel repeats its times, stations and numbers, so each is spelt once."""
+    """As `to_csv`, in a tenth of the time: a panel repeats its times, stations and numbers, so each is spelt once."""
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(",".join(_as_text(pd.Series(frame.columns))) + "\n")
         columns = [_spell(column) for _, column in frame.items()]

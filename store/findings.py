@@ -10,7 +10,8 @@ from ..schemas.records import Record
 from .files import read_record
 from .workspace import Workspace
 
-Topic = Literal["data", "training", "forecast"]  # A finding stays until a run looks at its topic again.
+# A finding stays until a run looks at its topic again.
+Topic = Literal["data", "training", "forecast", "delivery"]
 
 
 class OpenFindings(Record):

@@ -5,6 +5,7 @@ from ..store.exports import add_own_totals, export_forecast, label_forecast
 from ..store.files import Stored, Table, digest_file, digest_text, read_record
 from ..store.forecasts import LatestRecord, Published, is_superseded, locate_entry, read_latest
 from ..store.models import Version
+from ..store.outbox import add_to_outbox
 from ..store.results import Ingested, Predicted, Requested, Scored
 from ..store.scoring import keep_live_scores
 
@@ -65,6 +66,8 @@ def _archive(run: Run, entry: Published, page: Stored | None) -> None:
     files = {name: file for name, file in before.items() if name != "page"}
     same = latest and latest.forecast.name == entry.name and all(map(workspace.is_intact, files.values()))
     files = files if same else _write_latest(run, entry, kept)
+    if not same:
+        add_to_outbox(workspace, run.changes, run.settings.destinations, entry.name)
     if page:
         files["page"] = _write_page(run, page)
     for name in before.keys() - files.keys():  # An older forecast's plan or page must not pass for this one's.

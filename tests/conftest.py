@@ -8,6 +8,7 @@ from webhook import Webhook
 # As the command does: the tests already fill the cores, and more threads would spin against each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # Without keys, an S3 client would ask the cloud's metadata address.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -59,3 +60,25 @@ def api(prefect_server, folder, monkeypatch):
 def webhook():
     with Webhook() as hook:
         yield hook
+
+
+@pytest.fixture
+def site():
+    from servers import Site
+
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture
+def postgres():
+    from servers import make_postgres
+
+    return make_postgres()
+
+
+@pytest.fixture
+def bucket():
+    from servers import Bucket
+
+    return Bucket()

@@ -1,0 +1,1 @@
+"""Copying sources into the workspace, and forecasts out of it: the web, buckets, folders and databases."""
