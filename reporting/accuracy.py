@@ -4,19 +4,17 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
-from .blocks import Block, Cell, Chart, TableBlock, make_table
-from .canvas import TICK_GAPS, finish_chart, start_at_zero, start_chart
+from .blocks import Block, Cell, Chart, Json, TableBlock, make_table
+from .charts import BLUE, GREY, HOURS_OF_DAY, ORANGE, PURPLE, draw_guide, draw_line, make_chart, make_time_axis
 from .history import SystemCounts
-from .marks import BLUE, GREY, ORANGE, PURPLE, draw_dots, draw_guide, draw_line, label_folds, label_hours
 from .wording import METRIC_NAMES, say_change, say_count, say_date, say_metric, say_number, say_share, say_shown
 
 BASELINE = "last-week"
 BASELINE_LABEL = "Repeating last week"
 MAX_FOLDS = 24  # The most folds that the metrics table lists. The charts show all folds.
-MAX_DOTTED = 31  # A line with more points is clearer without dots.
+MEASURES = {"all": "Departures", "count": "Departures", "arrivals": "Arrivals", "net": "Net flow"}
+LEAD_TICKS = 10
 TAIL_PERCENT = 10  # The share of counts that should fall on each side of the 80% interval.
 
 
@@ -44,7 +42,7 @@ def label_rows(history: SystemCounts) -> str:
 
 
 def show_scores(scores: pd.DataFrame, history: SystemCounts) -> Iterator[Block]:
-    """The metrics table and the error charts, for each grouping that the Scores table has."""
+    """The metrics table, and the charts by fold."""
     groupings = set(scores.loc[scores["model"] != BASELINE, "by"])
     if "all" in groupings:
         yield _tabulate_metrics(scores)
@@ -53,10 +51,36 @@ def show_scores(scores: pd.DataFrame, history: SystemCounts) -> Iterator[Block]:
         yield _chart_folds(folds, baseline, history)
         if folds["below_p10"].notna().all():
             yield _chart_coverage(folds)
-    if "hour" in groupings:
-        yield _chart_hours(*_sort_groups(scores, "hour", int), history)
-    if "lead_day" in groupings:
-        yield _chart_lead_days(*_sort_groups(scores, "lead_day", int), history)
+
+
+def show_accuracy(scores: pd.DataFrame, history: SystemCounts) -> Iterator[Block]:
+    """What a forecast's user asks first: the error by days ahead, by hour, and of arrivals and net flow."""
+    for by, chart in (("lead_day", _chart_lead_days), ("hour", _chart_hours)):
+        model, baseline = _sort_groups(scores, by, int)
+        if len(model):
+            yield chart(model, baseline, history)
+    if (scores["by"] == "measure").any():
+        yield _tabulate_measures(scores, history)
+
+
+def _chart_lead_days(model: pd.DataFrame, baseline: pd.DataFrame, history: SystemCounts) -> Chart:
+    errors = model["mae"]
+    title = f"The error is {say_number(errors.iloc[0])} rides on day {errors.index[0]}"
+    if len(errors) > 1:
+        title += f", and {say_number(errors.iloc[-1])} on day {errors.index[-1]}"
+    return _chart_errors(title, "Days ahead", {"dtick": -(-len(errors) // LEAD_TICKS)}, model, baseline, history)
+
+
+def _tabulate_measures(scores: pd.DataFrame, history: SystemCounts) -> TableBlock:
+    pairs = zip(split_scores(scores, "all"), split_scores(scores, "measure"), strict=True)
+    model, baseline = (pd.concat(pair).rename(MEASURES).groupby(level=0, sort=False).first() for pair in pairs)
+    numbers = {
+        "Error": map(say_number, model["mae"]),
+        BASELINE_LABEL: map(say_number, baseline["mae"].reindex(model.index)),
+        "Within the 80% interval": map(say_share, 1 - model["below_p10"] - model["above_p90"]),
+    }
+    note = f"Mean absolute errors, in {label_rows(history)}. Net flow is arrivals less departures."
+    return make_table("Departures, arrivals and net flow", {"Forecast": model.index}, numbers, note)
 
 
 def _sort_groups(scores: pd.DataFrame, by: str, parse: Callable[[str], object]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -90,56 +114,41 @@ def _tabulate_metrics(scores: pd.DataFrame) -> TableBlock:
     return make_table(title, texts, numbers, " ".join(filter(None, notes)), size)
 
 
-def _draw_series(axes: Axes, places: np.ndarray, values: pd.Series, colour: str, label: str) -> None:
-    known = values.notna().to_numpy()
-    if known.any():
-        draw_line(axes, places[known], values[known], colour, label)
-        if len(places) <= MAX_DOTTED:
-            draw_dots(axes, places[known], values[known], colour)
-
-
-def _draw_errors(x: str, places: np.ndarray, model: pd.DataFrame, baseline: pd.DataFrame, unit: str) -> Axes:
-    axes = start_chart(x, f"Mean absolute error ({unit})")
-    _draw_series(axes, places, baseline["mae"], GREY, BASELINE_LABEL)
-    _draw_series(axes, places, model["mae"], BLUE, "Model")
-    start_at_zero(axes)
-    return axes
+def _chart_errors(
+    title: str, x: str, axis: Json, model: pd.DataFrame, baseline: pd.DataFrame, history: SystemCounts
+) -> Chart:
+    lines = (baseline["mae"].dropna(), GREY, BASELINE_LABEL), (model["mae"], BLUE, "Model")
+    traces = [draw_line(errors.index, errors, colour, name) for errors, colour, name in lines if len(errors)]
+    return make_chart(
+        title, traces, x, f"Mean absolute error ({label_rows(history)})", xaxis=axis, hovermode="x unified"
+    )
 
 
 def _chart_folds(model: pd.DataFrame, baseline: pd.DataFrame, history: SystemCounts) -> Chart:
-    axes = _draw_errors("", np.arange(len(model)), model, baseline, label_rows(history))
-    label_folds(axes, list(model.index))
-    compared = int(baseline["mae"].notna().sum())
-    if not compared:
-        return finish_chart(axes, f"The largest error of a fold is {say_number(model['mae'].max())} rides")
-    wins = int((model["mae"] < baseline["mae"]).sum())
-    return finish_chart(axes, f"The model beats repeating last week in {wins} of {say_count(compared, 'fold')}")
+    title = f"The largest error of a fold is {say_number(model['mae'].max())} rides"
+    if compared := int(baseline["mae"].notna().sum()):
+        wins = int((model["mae"] < baseline["mae"]).sum())
+        title = f"The model beats repeating last week in {wins} of {say_count(compared, 'fold')}"
+    return _chart_errors(title, "First day of the fold", _make_fold_axis(model), model, baseline, history)
 
 
 def _chart_coverage(folds: pd.DataFrame) -> Chart:
-    axes = start_chart("", "Counts outside the interval (%)")
-    places = np.arange(len(folds))
-    draw_guide(axes, [-1, len(folds)], [TAIL_PERCENT] * 2, "Aim, for each side")
-    _draw_series(axes, places, 100 * folds["below_p10"], PURPLE, "Below it")
-    _draw_series(axes, places, 100 * folds["above_p90"], ORANGE, "Above it")
-    label_folds(axes, list(folds.index))
-    start_at_zero(axes)
+    traces = [
+        draw_guide(folds.index, [TAIL_PERCENT] * len(folds), "Aim, for each side"),
+        draw_line(folds.index, 100 * folds["below_p10"], PURPLE, "Below it"),
+        draw_line(folds.index, 100 * folds["above_p90"], ORANGE, "Above it"),
+    ]
     below, above = (np.average(folds[side], weights=folds["rows"]) for side in ("below_p10", "above_p90"))
-    return finish_chart(axes, f"The 80% interval held {say_share(float(1 - below - above))} of the counts")
+    title = f"The 80% interval held {say_share(float(1 - below - above))} of the counts"
+    return make_chart(
+        title, traces, "First day of the fold", "Counts outside the interval (%)", xaxis=_make_fold_axis(folds)
+    )
+
+
+def _make_fold_axis(folds: pd.DataFrame) -> Json:
+    return make_time_axis("day", (folds.index[-1] - folds.index[0]).days)
 
 
 def _chart_hours(model: pd.DataFrame, baseline: pd.DataFrame, history: SystemCounts) -> Chart:
-    axes = _draw_errors("Hour of the day", model.index.to_numpy(), model, baseline, label_rows(history))
-    label_hours(axes)
-    worst = model["mae"].idxmax()
-    return finish_chart(axes, f"The error is largest at {worst:02}:00, at {say_number(model['mae'].max())} rides")
-
-
-def _chart_lead_days(model: pd.DataFrame, baseline: pd.DataFrame, history: SystemCounts) -> Chart:
-    axes = _draw_errors("Days ahead", model.index.to_numpy(), model, baseline, label_rows(history))
-    axes.xaxis.set_major_locator(MaxNLocator(TICK_GAPS + 1, integer=True, min_n_ticks=1))
-    errors = model["mae"]
-    title = f"The error is {say_number(errors.iloc[0])} rides on day {errors.index[0]}"
-    if len(errors) > 1:
-        title += f", and {say_number(errors.iloc[-1])} on day {errors.index[-1]}"
-    return finish_chart(axes, title)
+    title = f"The error is largest at {model['mae'].idxmax():02}:00, at {say_number(model['mae'].max())} rides"
+    return _chart_errors(title, "Hour of the day", HOURS_OF_DAY, model, baseline, history)

@@ -2,58 +2,32 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 Size = Literal["small", "half", "wide"]  # A quarter, a half or all of a desktop row.
-Height = Literal["usual", "tall", "rows", "square"]
 Tone = Literal["plain", "good", "warning"]
-
-
-@dataclass(frozen=True)
-class SvgPath:
-    """The `d` and `style` of an SVG path."""
-
-    outline: str
-    style: str
-
-
-@dataclass(frozen=True)
-class Tick:
-    percent: float  # From the left, or from the bottom.
-    label: str
-    minor: bool  # Shown only where the chart is wide enough.
-
-
-@dataclass(frozen=True)
-class Scale:
-    label: str
-    ticks: tuple[Tick, ...]
-
-
-@dataclass(frozen=True)
-class LegendEntry:
-    label: str
-    mark: Literal["line", "dot", "area"]
-    colour: str
+Json = dict[str, Any]  # For the page's script.
 
 
 @dataclass(frozen=True)
 class Chart:
+    """Plotly draws the figure. The labels stand outside it, where they wrap and are never read as markup."""
+
     kind: ClassVar = "chart"
     title: str
     note: str
     size: Size
-    height: Height
-    shapes: tuple[SvgPath, ...]
-    x: Scale
-    y: Scale
-    legend: tuple[LegendEntry, ...]
+    x_label: str
+    y_label: str
+    figure: Json
 
 
 @dataclass(frozen=True)
 class Cell:
     text: str
-    aside: str = ""  # Smaller, on a line below.
+    aside: str = ""  # Smaller, beside or below.
+    station: str | None = None  # The text is a link to this station's hours.
+    bar: float | None = None  # The length of a bar behind the text, from 0 to 1.
 
 
 @dataclass(frozen=True)
@@ -65,9 +39,22 @@ class TableBlock:
     header: tuple[str, ...]
     numeric: tuple[bool, ...]
     rows: tuple[tuple[Cell, ...], ...]
+    role: Literal["", "ranking", "finder", "bring", "take", "targets"] = ""
+    printed: int | None = None  # The most rows that go on paper.
 
 
-Block = Chart | TableBlock
+@dataclass(frozen=True)
+class HoursBlock:
+    """The steps of the system or of the chosen station, which the page's script shows as charts and numbers."""
+
+    kind: ClassVar = "hours"
+    size: ClassVar = "wide"
+    title: str
+    note: str
+    data: Json
+
+
+Block = Chart | TableBlock | HoursBlock
 Columns = Mapping[str, Iterable[str | Cell]]  # By header.
 
 
@@ -82,30 +69,42 @@ class Fact:
 
 
 @dataclass(frozen=True)
+class Expiry:
+    """A warning that shows once the reader's clock has passed `time`, since a file can be opened at any time."""
+
+    time: str  # ISO 8601
+    text: str
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
     lead: str
     blocks: tuple[Block, ...]
+    expiry: Expiry | None = None
+    is_sheet: bool = False  # If a page has such a section, printing leaves out the others.
 
 
 @dataclass(frozen=True)
 class Page:
-    """A whole report. The fields from `title` to `opening` fill the first screen, and the sections follow."""
+    """A whole page. The fields from `system` to `opening` fill the first screen, and the sections follow."""
 
+    system: str
     title: str
-    subtitle: str
+    details: tuple[str, ...]
     facts: tuple[Fact, ...]
     attention: tuple[str, ...]
     opening: tuple[Block, ...]
     sections: tuple[Section, ...]
     notes: tuple[str, ...] = ()  # Beneath `attention`: what is worth knowing, and needs no action.
+    expiry: Expiry | None = None
 
 
 def make_table(
-    title: str, texts: Columns, numbers: Columns | None = None, note: str = "", size: Size = "half"
+    title: str, texts: Columns, numbers: Columns | None = None, note: str = "", size: Size = "half", **options: Any
 ) -> TableBlock:
     """Build a table from columns: `texts` aligned left, then `numbers` aligned right."""
     header, columns = zip(*texts.items(), *(numbers or {}).items(), strict=True)
     numeric = tuple(place >= len(texts) for place in range(len(header)))
     cells = ([cell if isinstance(cell, Cell) else Cell(cell) for cell in column] for column in columns)
-    return TableBlock(title, note, size, header, numeric, tuple(zip(*cells, strict=True)))
+    return TableBlock(title, note, size, header, numeric, tuple(zip(*cells, strict=True)), **options)

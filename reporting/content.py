@@ -1,13 +1,13 @@
-"""The inputs of a report. If a part is None or a table is empty, only the charts that need it are left out."""
+"""The inputs of a page. If a part is None or a table is empty, only the charts that need it are left out."""
 
 from dataclasses import dataclass
 
 import pandas as pd
 
-from ..schemas.records import Metrics, StudySummary, Verdict
+from ..schemas.records import StudySummary, Verdict
 from ..schemas.settings import Params
 
-OUTCOME_MARK = "<!--outcome-->"  # In each page, for a line on the run that shows it.
+OUTCOME_MARK = "<!--outcome-->"  # In each page, for what a cached page cannot know: its run, or its time of issue.
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,15 @@ class Validation:
 
 @dataclass(frozen=True)
 class ForecastReport:
+    system: str  # Its name.
     flow: str  # run, train, predict or backtest
     recipe: str
     params: Params
     counts: pd.DataFrame  # Counts
     stations: pd.DataFrame  # Stations
+    scores: pd.DataFrame  # Scores of the model that made the forecast, or else of the one that was trained.
+    has_weather: bool = True
     trial: bool = False
-    metrics: Metrics | None = None
     verdict: Verdict | None = None
     attention: tuple[str, ...] = ()  # The findings' sentences.
     coming: Coming | None = None
@@ -52,6 +54,24 @@ class ForecastReport:
     validation: Validation | None = None
     credit: str = ""  # The attribution that the weather data's licence requires.
     live: pd.DataFrame | None = None  # Scores of published forecasts: all, and by lead_day.
+
+    @property
+    def is_refused(self) -> bool:
+        """If so, `validation` is of the new model, and a forecast is the champion's."""
+        return self.verdict is not None and not self.verdict.promoted
+
+
+@dataclass(frozen=True)
+class PlannerContent:
+    system: str  # Its name.
+    recipe: str
+    step: str  # hour or day
+    start: pd.Timestamp  # Of the coming week and of the plan.
+    coming: Coming
+    stations: pd.DataFrame  # Stations
+    plan: pd.DataFrame | None = None  # Plan
+    attention: tuple[str, ...] = ()  # The findings' sentences.
+    credit: str = ""
 
 
 @dataclass(frozen=True)

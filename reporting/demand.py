@@ -5,19 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import LinearSegmentedColormap, to_hex
 
 from ..schemas.columns import PARTS
 from ..schemas.times import wall_clock
 from .blocks import Chart
-from .canvas import finish_chart, start_chart
+from .charts import BLUE, HOURS_OF_DAY, draw_columns, list_values, make_chart
 from .distributions import chart_distribution
 from .history import SystemCounts
-from .marks import draw_columns, label_hours, label_positions
 from .wording import say_number
 
-SHADES = LinearSegmentedColormap.from_list("rides", ["#f3f7fb", "#8dbbe0", "#1f6fb2", "#0c2f52"])
-SHADE_KEYS = (0, 1 / 3, 2 / 3, 1)
+SHADES = [[0, "#f3f7fb"], [1 / 3, "#8dbbe0"], [2 / 3, BLUE], [1, "#0c2f52"]]
+MONTH_TICKS = 4
 WEEKDAYS = range(7)
 
 
@@ -50,30 +48,23 @@ def chart_count_distributions(history: SystemCounts) -> Iterator[Chart]:
 def _chart_months(means: pd.Series, history: SystemCounts) -> Chart:
     months = pd.period_range(means.index[0], means.index[-1], freq="M")
     means = means.reindex(months).set_axis(months.strftime("%b %Y"))
-    axes = start_chart("Month", f"Mean {history.unit}")
-    draw_columns(axes, np.arange(len(means)), means.fillna(0))
-    label_positions(axes, list(means.index), most=4)
-    return finish_chart(axes, f"Demand was highest in {means.idxmax()} and lowest in {means.idxmin()}")
+    title = f"Demand was highest in {means.idxmax()} and lowest in {means.idxmin()}"
+    axis = {"type": "category", "dtick": -(-len(means) // MONTH_TICKS)}
+    return make_chart(title, [draw_columns(means.index, means)], "Month", f"Mean {history.unit}", xaxis=axis)
 
 
 def _chart_weekdays(means: pd.Series, history: SystemCounts) -> Chart:
-    axes = start_chart("Day of the week", f"Mean {history.unit}")
-    draw_columns(axes, means.index, means)
-    label_positions(axes, list(calendar.day_abbr), most=len(WEEKDAYS))
     named = means.rename(dict(enumerate(calendar.day_name)))
-    return finish_chart(axes, f"{named.idxmax()} is the busiest day, and {named.idxmin()} the quietest")
+    title = f"{named.idxmax()} is the busiest day, and {named.idxmin()} the quietest"
+    return make_chart(title, [draw_columns(named.index.str[:3], named)], "Day of the week", f"Mean {history.unit}")
 
 
 def _chart_week(means: pd.DataFrame, history: SystemCounts) -> Chart:
     grid = means.reindex(index=WEEKDAYS, columns=range(24)).to_numpy()
-    top = np.nanmax(grid)
-    axes = start_chart("Hour of the day", f"Mean {history.unit}, by day")
-    axes.pcolormesh(np.arange(25), np.arange(8) - 0.5, grid, cmap=SHADES, vmin=0, vmax=top, edgecolors="white", lw=1)
-    for level in SHADE_KEYS:
-        axes.fill([], [], color=to_hex(SHADES(float(level))), label=f"{level * top:,.{0 if top >= 10 else 1}f}")
-    label_hours(axes)
-    axes.set_yticks(WEEKDAYS, list(calendar.day_abbr))
-    axes.set(xlim=(0, 24), ylim=(6.5, -0.5))
+    cells = {"type": "heatmap", "z": [*map(list_values, grid.round(1))], "y": list(calendar.day_abbr), "zmin": 0}
+    cells |= {"colorscale": SHADES, "xgap": 1, "ygap": 1, "colorbar": {"thickness": 10, "outlinewidth": 0}}
+    cells |= {"hovertemplate": "%{y} %{x}: %{z}<extra></extra>"}
     day, hour = np.unravel_index(np.nanargmax(grid), grid.shape)
-    title = f"The week peaks on {calendar.day_name[int(day)]} at {hour:02}:00, with {say_number(top)} rides"
-    return finish_chart(axes, title)
+    title = f"The week peaks on {calendar.day_name[int(day)]} at {hour:02}:00, with {say_number(np.nanmax(grid))} rides"
+    axes = {"xaxis": HOURS_OF_DAY, "yaxis": {"autorange": "reversed", "showgrid": False, "dtick": 1}}
+    return make_chart(title, [cells], "Hour of the day", f"Mean {history.unit}, by day", **axes)

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from .blocks import Chart
-from .canvas import finish_chart, start_chart
-from .marks import MID_BLUE, draw_histogram
+from .charts import draw_histogram, make_chart
 from .wording import UNDEFINED, say_count, say_number, say_share
 
 BINS = 30
@@ -33,12 +32,11 @@ def choose_edges(values: np.ndarray) -> np.ndarray:
 def chart_distribution(values: pd.Series, name: str, unit: str, row: str) -> Chart:
     """A histogram of a column with at least one number. `row` is the noun for one value, such as "hour"."""
     known = values.dropna().astype(float)
-    axes = start_chart(unit, f"{row.capitalize()}s")
-    draw_histogram(axes, known.to_numpy(), choose_edges(known.to_numpy()), MID_BLUE)
+    bars = draw_histogram(known.to_numpy(), choose_edges(known.to_numpy()))
     note = f"Skew {_say_moment(known.skew())}, excess kurtosis {_say_moment(known.kurt())}."
     if len(known) < len(values):
         note += f" Missing in {say_count(len(values) - len(known), row)}."
-    return finish_chart(axes, f"{name} is {_say_usual(known, row)}", note, "small")
+    return make_chart(f"{name} is {_say_usual(known, row)}", [bars], unit, f"{row.capitalize()}s", note, "small")
 
 
 def _say_usual(values: pd.Series, row: str) -> str:

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from .blocks import Block, Chart, TableBlock, make_table
-from .canvas import finish_chart, start_chart
+from .charts import BLUE, GREY, draw_bars, draw_dots, draw_guide, draw_histogram, make_chart, make_ranking
 from .distributions import CENTRAL_80, choose_edges
-from .marks import BLUE, GREY, MID_BLUE, draw_guide, draw_histogram, draw_ranking, draw_scatter
 from .wording import say_count, say_number, say_share, say_shown
 
 MAX_CLASSES = 12
@@ -32,7 +31,7 @@ def show_classification(actual: pd.Series, predicted: pd.Series, target: str) ->
     actual, predicted = name_classes(actual), name_classes(predicted)
     classes = sorted(actual.value_counts().index[:MAX_CLASSES])
     note = say_shown(len(classes), actual.nunique(), "commonest")
-    yield _chart_recall(actual, predicted, classes, target, note)
+    yield _rank_recall(actual, predicted, classes, target, note)
     yield _tabulate_confusion(actual, predicted, classes, note)
 
 
@@ -42,50 +41,49 @@ def name_classes(values: pd.Series) -> pd.Series:
 
 
 def _chart_predicted_vs_actual(actual: np.ndarray, predicted: np.ndarray, unit: str) -> Chart:
-    axes = start_chart(f"Actual ({unit})", f"Predicted ({unit})")
-    draw_scatter(axes, actual, predicted)
-    ends = [min(axes.dataLim.min), max(axes.dataLim.max)]
-    draw_guide(axes, ends, ends, "A perfect prediction")
+    ends = [min(actual.min(), predicted.min()), max(actual.max(), predicted.max())]
+    traces = [draw_dots(actual, predicted), draw_guide(ends, ends, "A perfect prediction")]
     median_error = say_number(float(np.median(np.abs(actual - predicted))))
-    return finish_chart(axes, f"Half of the predictions are within {median_error} of the actual value")
+    title = f"Half of the predictions are within {median_error} of the actual value"
+    return make_chart(title, traces, f"Actual ({unit})", f"Predicted ({unit})", yaxis={})
 
 
 def _chart_both_distributions(actual: np.ndarray, predicted: np.ndarray, unit: str, row: str) -> Chart:
     # Predictions are rounded like the actual values, so that whole counts get whole bins.
     shown = predicted.round() if (actual == actual.round()).all() else predicted
     edges = choose_edges(np.append(actual, shown))
-    axes = start_chart(unit[:1].upper() + unit[1:], f"{row.capitalize()}s")
-    draw_histogram(axes, actual, edges, GREY + "aa", "Actual")
-    draw_histogram(axes, shown, edges, BLUE + "66", "Predicted")
+    traces = [
+        draw_histogram(actual, edges, GREY, "Actual"),
+        draw_histogram(shown, edges, BLUE, "Predicted", opacity=0.45),
+    ]
     means = [say_number(float(values.mean())) for values in (predicted, actual)]
-    return finish_chart(axes, f"The predictions average {means[0]}, and the actual values {means[1]}")
+    title = f"The predictions average {means[0]}, and the actual values {means[1]}"
+    return make_chart(title, traces, unit[:1].upper() + unit[1:], f"{row.capitalize()}s", barmode="overlay")
 
 
 def _chart_residuals(residuals: np.ndarray, predicted: np.ndarray, unit: str) -> Chart:
-    axes = start_chart(f"Predicted ({unit})", f"Actual less predicted ({unit})")
-    draw_scatter(axes, predicted, residuals)
-    draw_guide(axes, list(axes.dataLim.intervalx), [0, 0])
+    traces = [draw_dots(predicted, residuals), draw_guide([predicted.min(), predicted.max()], [0, 0])]
     too_low, too_high = (say_share(float(side.mean())) for side in (residuals > 0, residuals < 0))
-    return finish_chart(axes, f"{too_low} of the predictions are too low, and {too_high} too high")
+    title = f"{too_low} of the predictions are too low, and {too_high} too high"
+    return make_chart(title, traces, f"Predicted ({unit})", f"Actual less predicted ({unit})")
 
 
 def _chart_residual_distribution(residuals: np.ndarray, unit: str, row: str) -> Chart:
     lowest, low, high, highest = np.quantile(residuals, sorted([*RESIDUAL_RANGE, *CENTRAL_80]), method="nearest")
     shown = residuals[(residuals >= lowest) & (residuals <= highest)]
-    axes = start_chart(f"Actual less predicted ({unit})", f"{row.capitalize()}s")
-    draw_histogram(axes, shown, choose_edges(shown), MID_BLUE)
     beyond = len(residuals) - len(shown)
     note = f"Beyond the chart: {say_count(beyond, row)}." if beyond else ""
-    return finish_chart(axes, f"Four residuals in five lie between {say_number(low)} and {say_number(high)}", note)
+    title = f"Four residuals in five lie between {say_number(low)} and {say_number(high)}"
+    bars = draw_histogram(shown, choose_edges(shown))
+    return make_chart(title, [bars], f"Actual less predicted ({unit})", f"{row.capitalize()}s", note)
 
 
-def _chart_recall(actual: pd.Series, predicted: pd.Series, classes: list[str], target: str, note: str) -> Chart:
+def _rank_recall(actual: pd.Series, predicted: pd.Series, classes: list[str], target: str, note: str) -> TableBlock:
     recall = (actual == predicted).groupby(actual).mean()[classes]
-    axes = start_chart("Rows predicted right (%)", f"Actual {target}")
-    draw_ranking(axes, classes, 100 * recall)
-    axes.set_xlim(0, 100)
     title = f"The hardest class is “{recall.idxmin()}”: {say_share(recall.min())} of its rows are predicted right"
-    return finish_chart(axes, title, note, height="rows")
+    return make_ranking(
+        title, f"Actual {target}", classes, "Rows predicted right", draw_bars(recall, say_share, 1), note
+    )
 
 
 def _tabulate_confusion(actual: pd.Series, predicted: pd.Series, classes: list[str], note: str) -> TableBlock:

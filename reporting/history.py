@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..schemas.columns import PARTS, CountFlag
-from ..schemas.times import DAY, HOUR, is_daily
+from ..schemas.times import DAY, HOUR, end_of, is_daily
+from .wording import say_unit
 
 STEP_SLACK = 1.5  # A local day may last 25 hours, so only an interval of more than this many steps is a gap.
 
@@ -24,7 +25,11 @@ class SystemCounts:
 
     @property
     def unit(self) -> str:
-        return "rides a day" if self.step == "day" else "rides an hour"
+        return say_unit(self.step)
+
+    @property
+    def end(self) -> pd.Timestamp:
+        return end_of(self.totals["datetime"], daily=self.step == "day")
 
     @property
     def step_length(self) -> pd.Timedelta:

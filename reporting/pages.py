@@ -1,26 +1,39 @@
-"""Reports as HTML: one file that needs no network and runs no script. The same content gives the same bytes."""
+"""Pages as HTML: one file that holds Plotly's script and fetches nothing. The same content gives the same bytes."""
 
+import base64
+import hashlib
+from datetime import datetime
+from functools import cache
+from importlib.metadata import distribution
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from .blocks import Page
-from .canvas import SIDE
-from .content import ForecastReport, StudyReport
+from .content import OUTCOME_MARK, ForecastReport, PlannerContent, StudyReport
 from .forecast_page import compose_forecast_page
+from .planner_page import compose_planner_page
 from .study_page import compose_study_page
+from .wording import say_issue
 
+FOLDER = Path(__file__).with_name("templates")
 TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
+    loader=FileSystemLoader(FOLDER), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
+TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 
 
 def render_forecast(content: ForecastReport) -> str:
     return _render(compose_forecast_page(content))
+
+
+def render_planner(content: PlannerContent) -> str:
+    return _render(compose_planner_page(content))
+
+
+def stamp_planner(html: str, issued: datetime, version: int, zone: str | None) -> str:
+    """A cached page cannot know when its forecast is first issued, so its published copy is told."""
+    return html.replace(OUTCOME_MARK, say_issue(issued, version, zone), 1)
 
 
 def render_study(content: StudyReport) -> str:
@@ -28,4 +41,12 @@ def render_study(content: StudyReport) -> str:
 
 
 def _render(page: Page) -> str:
-    return TEMPLATES.get_template("page.html").render(page=page, side=SIDE)
+    return TEMPLATES.get_template("page.html").render(page=page, scripts=_read_scripts())
+
+
+@cache
+def _read_scripts() -> dict[str, str]:
+    """Each script by its hash. The page's Content-Security-Policy lets no other run."""
+    plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
+    scripts = [Path(str(path)).read_text("utf-8") for path in (plotly, FOLDER / "page.js")]
+    return {base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(): script for script in scripts}

@@ -5,19 +5,28 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..schemas.times import midnight, steps, wall_clock
+from ..schemas.times import DAY, steps, wall_clock
 from .blocks import Block, Cell, Chart, TableBlock, make_table
-from .canvas import finish_chart, start_chart
+from .charts import ORANGE, PALE_BLUE, PURPLE, draw_line, make_chart, make_time_axis
 from .content import Data
 from .history import SystemCounts
-from .marks import ORANGE, PALE_BLUE, PURPLE
-from .wording import say_code, say_count, say_date, say_shown, say_span, say_time, shorten
+from .wording import say_code, say_column, say_count, say_shown, say_span, say_time, shorten
 
 MAX_GAPS = 5
 MAX_REPAIR_KINDS = 20
 MAX_QUARANTINED = 20
 MAX_LINE_LENGTH = 200
-DATE_TICKS = (0.1, 0.5, 0.9)  # Tick positions, as fractions of the history's length.
+REPAIR_MEANINGS = {
+    "impossible": "Outside the possible range",
+    "sentinel": "A placeholder for no reading, such as 999",
+    "wind_zero": "Zero wind that stands for too low to read",
+    "stuck": "The sensor was stuck at one value",
+    "spike": "One reading leapt away from its neighbours",
+    "disagrees": "Far from what the temperature implies",
+    "rare_class": "A class too rare to learn, joined to the nearest",
+    "unreadable": "The cell held text instead of a number",
+    "missing": "An empty cell in a short gap",
+}
 
 
 def describe_input(data: Data, history: SystemCounts) -> str:
@@ -45,20 +54,19 @@ def _chart_gaps(grid: pd.DatetimeIndex, missing: pd.Series, history: SystemCount
     fullest = totals["rows"].max()
     shares = (totals[["rows", "flagged"]] / fullest).reindex(grid, fill_value=0)
     days = 100 * shares.groupby(wall_clock(grid.to_series()).dt.normalize()).mean()
-    edges = np.arange(len(days) + 1)
     whole = f"{history.step}s" + (f" at {say_count(int(fullest), 'station')}" if history.is_panel else "")
-    axes = start_chart("Day", f"Share of {whole} (%)")
-    usable = days["rows"] - days["flagged"]
-    for label, low, high, colour in (
-        ("Counted", 0 * usable, usable, PALE_BLUE),
-        ("Flagged, and not learnt from", usable, days["rows"], PURPLE),
-        ("Missing", days["rows"], 0 * usable + 100, ORANGE),
-    ):
-        if not np.allclose(low, high):
-            axes.stairs(high, edges, baseline=low, fill=True, color=colour, linewidth=0, label=label)
-    places = sorted({int(share * len(days)) for share in DATE_TICKS})
-    axes.set_xticks(np.add(places, 0.5), [say_date(midnight(grid[0], place)) for place in places])
-    axes.set(xlim=(0, len(days)), ylim=(0, 100))
+    layers = (
+        ("Counted", days["rows"] - days["flagged"], PALE_BLUE),
+        ("Flagged, and not learnt from", days["flagged"], PURPLE),
+        ("Missing", 100 - days["rows"], ORANGE),
+    )
+    stack = {"stackgroup": "days", "mode": "lines", "line": {"width": 0, "shape": "hvh"}, "x": None}
+    stack |= {"x0": f"{days.index[0]:%Y-%m-%d}", "dx": DAY.total_seconds() * 1000}  # Years of dates would be long.
+    traces = [
+        draw_line([], share.round(1), colour, name, fillcolor=colour) | stack
+        for name, share, colour in layers
+        if not np.allclose(share, 0)
+    ]
     title = f"Every {history.step} of the history has a count"
     if len(missing):
         title = f"The history has no count for {len(missing):,} of its {say_count(len(grid), history.step)}"
@@ -66,7 +74,8 @@ def _chart_gaps(grid: pd.DatetimeIndex, missing: pd.Series, history: SystemCount
     if history.is_panel:
         title += " at one station or more" if missing.empty else ", at any station"
         note += " A station that had not opened yet shows as missing too."
-    return finish_chart(axes, title, note)
+    axis = make_time_axis("day", len(days)) | {"tickformatstops": [], "tickformat": "%-d %b<br>%Y", "nticks": 6}
+    return make_chart(title, traces, "Day", f"Share of {whole} (%)", note, xaxis=axis, hovermode="x unified")
 
 
 def _tabulate_gaps(missing: pd.Series, history: SystemCounts) -> TableBlock:
@@ -81,8 +90,9 @@ def _tabulate_gaps(missing: pd.Series, history: SystemCounts) -> TableBlock:
 def _tabulate_repairs(ledger: pd.DataFrame) -> TableBlock:
     kinds = ledger.groupby(["column", "reason"])["datetime"].agg(["min", "max", "size"]).reset_index()
     largest = kinds.sort_values("size", ascending=False, kind="stable").head(MAX_REPAIR_KINDS)
-    reasons, spans = map(say_code, largest["reason"]), map(say_span, largest["min"], largest["max"])
-    texts = {"Column": largest["column"], "Reason": reasons, "When": spans}
+    reasons = [REPAIR_MEANINGS.get(reason, say_code(reason)) for reason in largest["reason"]]
+    spans = map(say_span, largest["min"], largest["max"])
+    texts = {"Reading": map(say_column, largest["column"]), "What was wrong": reasons, "When": spans}
     numbers = {"Cells": [f"{size:,}" for size in largest["size"]]}
     note = say_shown(len(largest), len(kinds), "commonest")
     return make_table(f"Repair changed {say_count(len(ledger), 'cell')}", texts, numbers, note)

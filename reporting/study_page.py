@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ..schemas.records import StudySummary
-from .blocks import Block, Chart, Fact, Page, Section, make_table
-from .canvas import finish_chart, start_chart
+from .blocks import Block, Fact, Page, Section, make_table
+from .charts import draw_bars, make_ranking
 from .content import StudyReport
 from .distributions import chart_distribution
 from .fit import MAX_CLASSES, chart_regression, name_classes, show_classification
-from .marks import MAX_NAME_LENGTH, draw_ranking
 from .tuning import show_tuning
 from .wording import METRIC_NAMES, say_count, say_metric, say_number, say_params, say_share, say_shown, shorten
 
 MAX_COLUMNS = 40  # The most columns that get a chart. Otherwise a wide table would make a huge page.
+MAX_NAME_LENGTH = 200  # A longer cell is no name of a class.
 
 
 def compose_study_page(content: StudyReport) -> Page:
@@ -29,8 +29,9 @@ def compose_study_page(content: StudyReport) -> Page:
         Section("Data", data_lead, tuple(_chart_column(table[name], str(name), summary) for name in shown)),
     )
     return Page(
+        system="",
         title=f"Predicting {summary.target} from the other columns",
-        subtitle=f"bikecast study · recipe {content.recipe}",
+        details=("bikecast study", f"Recipe {content.recipe}"),
         facts=tuple(_list_facts(content)),
         attention=(),
         opening=tuple(_show_outcomes(content)),
@@ -81,13 +82,12 @@ def _show_model(content: StudyReport) -> Iterator[Block]:
     yield from show_tuning(content.importance, content.trials)
 
 
-def _chart_column(values: pd.Series, name: str, summary: StudySummary) -> Chart:
+def _chart_column(values: pd.Series, name: str, summary: StudySummary) -> Block:
     if values.dtype.kind in "iuf" and not (name == summary.target and _is_classification(summary)):
         return chart_distribution(values, name, f"{name} (as given)", "row")
     sizes = name_classes(values.dropna()).value_counts()
     commonest = sizes.head(MAX_CLASSES // 2)
-    axes = start_chart("Rows", name)
-    draw_ranking(axes, list(commonest.index), commonest)
-    mode = shorten(sizes.index[0], MAX_NAME_LENGTH)
-    title = f"{name} is “{mode}” in {say_share(sizes.iloc[0] / len(values))} of rows"
-    return finish_chart(axes, title, say_shown(len(commonest), len(sizes), "commonest"), "small", "rows")
+    names = [shorten(text, MAX_NAME_LENGTH) for text in commonest.index]
+    title = f"{name} is “{names[0]}” in {say_share(sizes.iloc[0] / len(values))} of rows"
+    note = say_shown(len(commonest), len(sizes), "commonest")
+    return make_ranking(title, "Value", names, "Rows", draw_bars(commonest), note, "small")

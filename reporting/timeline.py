@@ -1,24 +1,23 @@
-"""The report's opening time series chart, of recent counts followed by the forecast, and its daily totals."""
+"""The opening of a page: a chart of recent counts followed by the forecast, and its daily totals and reasons."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
 import pandas as pd
-from matplotlib.axes import Axes
 
-from ..schemas.times import DAY, midnight, steps, wall_clock
-from .blocks import Chart, TableBlock, make_table
-from .canvas import finish_chart, start_at_zero, start_chart
+from ..schemas.columns import RIDE_DECIMALS
+from ..schemas.times import DAY, end_of, midnight, steps, wall_clock
+from .blocks import Block, Chart, Json, TableBlock, make_table
+from .charts import BLUE, FROM_ZERO, INK, PALE_BLUE, draw_line, list_values, make_chart, make_time_axis
 from .content import Coming
 from .history import SystemCounts
-from .marks import BLUE, INK, PALE_GREY, draw_band, draw_line
-from .wording import say_change, say_count, say_date, say_day, say_number, say_short_date, say_span
+from .wording import say_change, say_count, say_date, say_day, say_number, say_span, say_unit
 
 LEAD_IN_DAYS = 14
 WEEK_DAYS = 7
 MAX_WHOLE_DAYS = 15  # Only one week of a longer forecast is shown, since its hours would blur together.
-BREAK_DAYS = 3  # A longer gap between the last count and the forecast is drawn as an axis break this wide.
-LABEL_SHARE = 0.2  # The share of the time axis that a date label takes up on a phone.
-MAX_NAMED_DAYS = 22.5  # A longer axis has no room for the names of weekdays.
+BREAK_DAYS = 3  # A longer gap between rows starts another stretch of the forecast.
 INTERVAL = "80% interval"
 
 
@@ -27,7 +26,8 @@ class Window:
     """The part of a forecast that the first screen shows."""
 
     rows: pd.DataFrame  # By step, sorted.
-    is_whole: bool
+    step: str  # hour or day
+    note: str = ""  # Empty if it is the whole forecast.
 
     @property
     def first(self) -> pd.Timestamp:
@@ -37,68 +37,71 @@ class Window:
     def last(self) -> pd.Timestamp:
         return self.rows["datetime"].iloc[-1]
 
+    @property
+    def span(self) -> str:
+        return say_span(self.first, self.last)
 
-def choose_window(system: pd.DataFrame, history: SystemCounts) -> Window:
-    """All of a short forecast. Of a long one, the first week after the last count, or else of its last segment."""
-    system = system.sort_values("datetime", ignore_index=True)
+
+def choose_window(system: pd.DataFrame, step: str, counts_end: datetime) -> Window:
+    """All of a short forecast. Of a long one, the first week after the counts, or else of its last stretch."""
+    system = system.drop_duplicates("datetime").sort_values("datetime", ignore_index=True)
     times = system["datetime"]
     if times.iloc[-1] - times.iloc[0] < MAX_WHOLE_DAYS * DAY:
-        return Window(system, is_whole=True)
-    later = times[times > history.totals["datetime"].max()]
-    segment = (times.diff() > BREAK_DAYS * DAY).cumsum()
-    start = (later if len(later) else times[segment == segment.max()]).iloc[0]
-    return Window(system[times.between(start, midnight(start, WEEK_DAYS), inclusive="left")], is_whole=False)
+        return Window(system, step)
+    later, stretch = times[times >= counts_end], (times.diff() > BREAK_DAYS * DAY).cumsum()
+    start = (later if len(later) else times[stretch == stretch.max()]).iloc[0]
+    whole = f"{say_count(len(times), step)}, {say_span(times.iloc[0], times.iloc[-1])}"
+    note = f"The whole forecast has {whole}. This is one week of it."
+    return Window(system[times.between(start, midnight(start, WEEK_DAYS), inclusive="left")], step, note)
 
 
-def chart_coming(coming: Coming, window: Window, history: SystemCounts) -> Chart:
-    rows, times = window.rows, coming.system["datetime"]
-    lead_in = _select_lead_in(history.usable, window)
-    title = f"Expect {say_number(rows['count'].mean())} {history.unit} on average"
-    if len(lead_in):
-        change = say_change(rows["count"].mean(), lead_in["count"].mean())
-        title += f", {change} in the last {say_count(_count_days(lead_in['datetime']), 'day')} with counts"
-    note = ""
-    if not window.is_whole:
-        whole = f"{say_count(len(times), history.step)}, {say_span(times.min(), times.max())}"
-        note = f"The whole forecast has {whole}. This page shows one week of it."
-    return finish_chart(_draw_timeline(window, history), title, note, "wide", "tall")
+def show_coming(coming: Coming, window: Window, history: SystemCounts | None = None) -> Iterator[Block]:
+    mean, note = window.rows["count"].mean(), window.note
+    title, counts = f"Expect {say_number(mean)} {say_unit(window.step)} on average", window.rows.head(0)
+    if history:
+        counts, before = _select_counts(history, window), history.usable[history.usable["datetime"] < window.first]
+        if len(before := _select_last_days(before)):
+            days = say_count(_count_days(before["datetime"]), "day")
+            title += f", {say_change(mean, before['count'].mean())} in the last {days} with counts"
+            if counts.empty:
+                note += f" Those end on {say_date(before['datetime'].iloc[-1])}, too long before it to be drawn."
+    yield _chart_timeline(title, note.strip(), window, counts, "station" in coming.rows)
+    yield _tabulate_days(coming, window)
+    if coming.reasons:
+        yield make_table("Unusual days, and why", {"": coming.reasons}, size="wide")
 
 
-def chart_latest_fold(backtest: pd.DataFrame, history: SystemCounts) -> Chart:
+def sum_stations(fold: pd.DataFrame) -> pd.DataFrame:
+    """The system's rows of one origin of a Backtest. The stations' quantiles do not add up to the system's."""
+    if "station" not in fold:
+        return fold
+    added = fold.filter(["count", "actual", "arrivals", "net"]).groupby(fold["datetime"]).sum()
+    return added.reset_index().assign(flag="")
+
+
+def chart_latest_fold(window: Window, history: SystemCounts) -> Chart:
     """Chart the latest forecast of a validation or backtest against the actual counts."""
-    fold = backtest[backtest["origin"] == backtest["origin"].max()]
-    # The stations' quantiles do not add up to the system's.
-    columns = ["count", "actual"] if history.is_panel else ["count", "actual", "p10", "p90"]
-    window = choose_window(fold.groupby("datetime")[columns].sum().reset_index(), history)
     expected, counted = (say_number(window.rows[name].sum()) for name in ("count", "actual"))
-    span = say_span(window.first, window.last)
-    title = f"For {span}, the model expected {expected} rides and {counted} were counted"
-    note = "The latest forecast that was replayed. The model had not seen these counts."
-    if not window.is_whole:
-        note += " One week of it is shown."
-    return finish_chart(_draw_timeline(window, history), title, note, "wide", "tall")
+    title = f"For {window.span}, the model expected {expected} rides and {counted} were counted"
+    note = f"The latest forecast that was replayed. The model had not seen these counts. {window.note}"
+    return _chart_timeline(title, note, window, _select_counts(history, window), history.is_panel)
 
 
 def chart_latest_counts(history: SystemCounts) -> Chart:
     """Chart the most recent counts, for a run that has neither a forecast nor a backtest."""
     counts = _select_last_days(history.totals)
-    start = midnight(counts["datetime"].iloc[0])
-    axes = _start_timeline(history)
-    _draw_counts(axes, counts, start, history)
-    _label_days(axes, [(start, counts["datetime"].iloc[-1], start)])
-    start_at_zero(axes)
     days = say_count(_count_days(counts["datetime"]), "day")
     title = f"{say_number(counts['count'].sum())} rides were counted in the last {days}"
-    return finish_chart(axes, title, size="wide", height="tall")
+    return _chart_timeline(title, "", Window(counts.head(0), history.step), counts, history.is_panel)
 
 
-def tabulate_days(coming: Coming, window: Window, history: SystemCounts) -> TableBlock:
+def _tabulate_days(coming: Coming, window: Window) -> TableBlock:
     days = coming.daily[coming.daily["datetime"].between(midnight(window.first), window.last)].sort_values("datetime")
     covered = wall_clock(window.rows["datetime"]).dt.date.value_counts()
     names = []
     for day in days["datetime"]:
         hours = covered.get(day.date(), 0)
-        is_part = history.step == "hour" and hours < len(steps(day, midnight(day, 1), daily=False))
+        is_part = window.step == "hour" and hours < len(steps(day, midnight(day, 1), daily=False))
         names.append(f"{say_day(day)} ({say_count(int(hours), 'hour')})" if is_part else say_day(day))
     intervals = [f"{low:,.0f} – {high:,.0f}" for low, high in zip(days["p10"], days["p90"], strict=True)]
     numbers = {"Rides": [f"{count:,.0f}" for count in days["count"]], INTERVAL: intervals}
@@ -111,70 +114,42 @@ def _select_last_days(totals: pd.DataFrame) -> pd.DataFrame:
     return totals[totals["datetime"] >= midnight(totals["datetime"].iloc[-1], 1 - LEAD_IN_DAYS)]
 
 
-def _select_lead_in(totals: pd.DataFrame, window: Window) -> pd.DataFrame:
-    return _select_last_days(totals[totals["datetime"] < window.first])
+def _select_counts(history: SystemCounts, window: Window) -> pd.DataFrame:
+    return history.totals[history.totals["datetime"].between(midnight(window.first, -LEAD_IN_DAYS), window.last)]
 
 
 def _count_days(times: pd.Series) -> int:
     return wall_clock(times).dt.date.nunique()
 
 
-def _start_timeline(history: SystemCounts) -> Axes:
-    zone = history.totals["datetime"].dt.tz
-    y_label = history.unit.capitalize() + (", all stations" if history.is_panel else "")
-    return start_chart(f"Local time ({zone})" if zone else "Local time", y_label)
+def _chart_timeline(title: str, note: str, window: Window, counts: pd.DataFrame, is_panel: bool) -> Chart:
+    traces = [*_draw_forecast(window)] if len(window.rows) else []
+    if len(counts):
+        counts = _mark_gaps(counts, window.step)
+        traces.append(draw_line(counts["datetime"], counts["count"], INK, "Counted", width=1.1))
+    zone = window.rows["datetime"].dt.tz
+    x = f"Local time ({zone})" if zone else "Local time"
+    y = say_unit(window.step).capitalize() + (", all stations" if is_panel else "")
+    axes = {"xaxis": make_time_axis(window.step, len(counts) + len(window.rows))}
+    axes["yaxis"] = FROM_ZERO | {"hoverformat": f".{RIDE_DECIMALS}~f"}
+    return make_chart(title, traces, x, y, note, "wide", hovermode="x unified", **axes)
 
 
-def _place_steps(times: pd.Series, zero: pd.Timestamp, history: SystemCounts) -> pd.Series:
-    """The x position of each step's midpoint, in days since `zero`."""
-    return (times - zero + history.step_length / 2) / DAY
+def _draw_forecast(window: Window) -> Iterator[Json]:
+    rows = _mark_gaps(window.rows, window.step)
+    rows = rows.filter(["count", "p10", "p90"]).round(RIDE_DECIMALS).assign(datetime=rows["datetime"])
+    line = draw_line(rows["datetime"], rows["count"], BLUE, "Forecast")
+    if "p10" in rows:
+        for number, (_, part) in enumerate(rows.dropna().groupby(rows["count"].isna().cumsum())):
+            x, y = pd.concat([part["datetime"], part["datetime"][::-1]]), pd.concat([part["p10"], part["p90"][::-1]])
+            fill = {"fill": "toself", "fillcolor": PALE_BLUE, "mode": "lines", "hoverinfo": "skip"}
+            yield draw_line(x, y, PALE_BLUE, "" if number else INTERVAL, width=1, **fill)
+        line["customdata"] = [*zip(list_values(rows["p10"]), list_values(rows["p90"]), strict=True)]
+        line["hovertemplate"] = "%{y} (%{customdata[0]} – %{customdata[1]})"
+    yield line
 
 
-def _draw_timeline(window: Window, history: SystemCounts) -> Axes:
-    """Draw counts and forecast, with x = 0 at the forecast's first midnight. A long gap becomes a grey axis break."""
-    axes, zero = _start_timeline(history), midnight(window.first)
-    lead_in, totals = _select_lead_in(history.totals, window), history.totals
-    spans = [(zero, window.last, zero)]
-    if len(lead_in):
-        first, last = lead_in["datetime"].iloc[0], lead_in["datetime"].iloc[-1]
-        end = midnight(last, 1)
-        if zero - end > BREAK_DAYS * DAY:
-            label = f"No counts from {say_date(end)} ({say_count(round((zero - end) / DAY), 'day')}, not to scale)"
-            axes.axvspan(-BREAK_DAYS, 0, color=PALE_GREY, linewidth=0, label=label)
-            _draw_counts(axes, lead_in, end + BREAK_DAYS * DAY, history)
-            spans.append((midnight(first), last, end + BREAK_DAYS * DAY))
-        else:
-            _draw_counts(axes, lead_in, zero, history)
-            spans = [(midnight(first), window.last, zero)]
-    _draw_counts(axes, totals[totals["datetime"].between(window.first, window.last)], zero, history)
-    for _, segment in window.rows.groupby(history.number_segments(window.rows["datetime"])):
-        places = _place_steps(segment["datetime"], zero, history)
-        draw_line(axes, places, segment["count"], BLUE, "Forecast", width=1.8)
-        if "p10" in segment:
-            draw_band(axes, places, segment["p10"], segment["p90"], INTERVAL)
-    _label_days(axes, spans)
-    start_at_zero(axes)
-    return axes
-
-
-def _draw_counts(axes: Axes, counts: pd.DataFrame, zero: pd.Timestamp, history: SystemCounts) -> None:
-    """Draw the counts as a line that breaks at each gap, since a missing step is unknown."""
-    for _, segment in counts.groupby(history.number_segments(counts["datetime"])):
-        draw_line(axes, _place_steps(segment["datetime"], zero, history), segment["count"], INK, "Counted", width=1.1)
-
-
-def _label_days(axes: Axes, spans: list[tuple[pd.Timestamp, pd.Timestamp, pd.Timestamp]]) -> None:
-    """Label one day a week by date and the rest by weekday. A span is (first midnight, last time, time at x = 0)."""
-    days = {
-        (day - zero) / DAY: day for first, last, zero in spans for day in steps(first, midnight(last, 1), daily=True)
-    }
-    start, end = min(days), max(days) + 1
-    room = LABEL_SHARE * (end - start)
-    weekly = {at: day for at, day in days.items() if round(at) % WEEK_DAYS == 0 and end - at >= room}
-    if end - start > MAX_NAMED_DAYS:
-        axes.set_xticks(list(weekly), [say_short_date(day) for day in weekly.values()])
-    else:
-        others = {at: day for at, day in days.items() if not any(0 <= round(at - week) <= 1 for week in weekly)}
-        axes.set_xticks(list(weekly), [say_day(day) for day in weekly.values()])
-        axes.set_xticks(list(others), [f"{day:%a}" for day in others.values()], minor=True)
-    axes.set_xlim(start, end)
+def _mark_gaps(rows: pd.DataFrame, step: str) -> pd.DataFrame:
+    """Add an empty row for each missing step, so that a line breaks there."""
+    times, daily = rows["datetime"], step == "day"
+    return rows.set_index("datetime").reindex(steps(times.iloc[0], end_of(times, daily), daily)).reset_index()

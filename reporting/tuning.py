@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from .blocks import Block, Cell, Chart, TableBlock, make_table
-from .canvas import finish_chart, start_chart
-from .marks import draw_ranking
-from .wording import METRIC_NAMES, say_count, say_number, say_params, say_share, say_shown
+from .blocks import Block, Cell, TableBlock, make_table
+from .charts import draw_bars, make_ranking
+from .wording import METRIC_NAMES, say_column, say_count, say_number, say_params, say_share, say_shown
 
 MAX_FEATURES = 12
 MAX_TRIALS = 8
@@ -16,17 +15,19 @@ MAX_TRIALS = 8
 
 def show_tuning(importance: pd.DataFrame | None, trials: pd.DataFrame) -> Iterator[Block]:
     if importance is not None and importance["share"].any():
-        yield _chart_importance(importance)
+        yield _rank_inputs(importance)
     if len(trials):
         yield _tabulate_trials(trials)
 
 
-def _chart_importance(importance: pd.DataFrame) -> Chart:
+def _rank_inputs(importance: pd.DataFrame) -> TableBlock:
     largest = importance.nlargest(MAX_FEATURES, "share")
-    axes = start_chart("Share of importance (%)", "Input")
-    draw_ranking(axes, list(largest["feature"]), 100 * largest["share"])
-    title = f"The model leans most on “{largest['feature'].iloc[0]}” ({say_share(largest['share'].iloc[0])})"
-    return finish_chart(axes, title, say_shown(len(largest), len(importance), "largest"), height="rows")
+    names, bars = [*map(say_column, largest["feature"])], draw_bars(largest["share"], say_share)
+    title, note = (
+        f"The most important input is “{names[0]}” ({bars[0].text})",
+        say_shown(len(names), len(importance), "largest"),
+    )
+    return make_ranking(title, "Input", names, "Share of importance", bars, note)
 
 
 def _tabulate_trials(trials: pd.DataFrame) -> TableBlock:

@@ -4,14 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from ..schemas.columns import CALENDAR, WEATHER, WEATHER_LEAD
-from .blocks import Chart
-from .canvas import finish_chart, start_at_zero, start_chart
+from .blocks import Block, Cell, Chart, Json, TableBlock
+from .charts import INK, MID_BLUE, ORANGE, PURPLE, draw_bars, draw_dots, draw_line, make_chart, make_ranking
 from .distributions import chart_distribution
 from .history import SystemCounts
-from .marks import INK, MID_BLUE, ORANGE, PURPLE, draw_dots, draw_line, draw_ranking, draw_scatter
 from .wording import say_change, say_count, say_number
 
 CLASS_NAMES = {1: "Clear", 2: "Cloud or mist", 3: "Rain or snow", 4: "Severe"}
@@ -30,10 +28,10 @@ def average_sites(weather: pd.DataFrame, history: SystemCounts) -> pd.DataFrame:
     return readings.groupby(weather["datetime"]).mean().reindex(history.usable["datetime"]).dropna(axis=1, how="all")
 
 
-def chart_weather(readings: pd.DataFrame, ledger: pd.DataFrame, history: SystemCounts) -> Iterator[Chart]:
+def chart_weather(readings: pd.DataFrame, ledger: pd.DataFrame, history: SystemCounts) -> Iterator[Block]:
     rides = history.usable.set_index("datetime")["count"]
     if "weather" in readings and rides.any():
-        yield _chart_classes(readings["weather"].round(), rides, history)
+        yield _rank_classes(readings["weather"].round(), rides, history)
     for name in EXTREMES:
         if name in readings and readings[name].nunique() > 1 and rides.any():
             yield _chart_rides_against(name, readings[name].dropna(), rides, ledger, history)
@@ -53,51 +51,49 @@ def _label_axis(name: str) -> str:
     return f"{WEATHER[name].label} ({WEATHER[name].unit})"
 
 
-def _chart_classes(classes: pd.Series, rides: pd.Series, history: SystemCounts) -> Chart:
+def _rank_classes(classes: pd.Series, rides: pd.Series, history: SystemCounts) -> TableBlock:
     groups = rides.groupby(classes.map(CLASS_NAMES))
     means = groups.mean().reindex(list(CLASS_NAMES.values())).dropna()
     sizes = groups.size()
-    axes = start_chart(f"Mean {history.unit}", "Weather class")
-    draw_ranking(axes, [f"{name}\n{say_count(int(sizes[name]), history.step)}" for name in means.index], means)
+    names = [Cell(name, say_count(int(sizes[name]), history.step)) for name in means.index]
     # The title compares with rain if it can: the mean of the severe class may rest on a single hour.
     fairest, *others = means.index
-    if not others:
-        return finish_chart(axes, f"Every {history.step} has the weather class “{fairest.lower()}”", height="rows")
-    other = CLASS_NAMES[3] if CLASS_NAMES[3] in others else others[0]
-    change = say_change(means[other], means[fairest])
-    return finish_chart(axes, f"Demand in “{other.lower()}” is {change} in “{fairest.lower()}”", height="rows")
+    title, note = f"Every {history.step} has the weather class “{fairest.lower()}”", ""
+    if others:
+        other = CLASS_NAMES[3] if CLASS_NAMES[3] in others else others[0]
+        title = f"Demand in “{other.lower()}” is {say_change(means[other], means[fairest])} in “{fairest.lower()}”"
+        note = "With no allowance for season or time of day."
+    return make_ranking(title, "Weather class", names, f"Mean {history.unit}", draw_bars(means), note)
 
 
 def _chart_rides_against(
     name: str, values: pd.Series, rides: pd.Series, ledger: pd.DataFrame, history: SystemCounts
 ) -> Chart:
     rides = rides[values.index]
-    axes = start_chart(_label_axis(name), history.unit.capitalize())
-    draw_scatter(axes, values, rides, MID_BLUE)
     trend = pd.DataFrame({"x": values, "y": rides}).groupby(pd.qcut(values, TREND_BINS, duplicates="drop")).mean()
-    draw_line(axes, trend["x"], trend["y"], INK, "Mean")
-    repaired = _mark_repairs(axes, name, values, rides, ledger, history)
-    start_at_zero(axes)
+    marks, repaired = _mark_repairs(name, values, rides, ledger, history)
+    traces = [draw_dots(values, rides, MID_BLUE), *marks, draw_line(trend["x"], trend["y"], INK, "Mean")]
     low, high = values.quantile([0.25, 0.75])
     change = say_change(rides[values >= high].mean(), rides[values <= low].mean())
     most, least = EXTREMES[name]
     compared = f"From {say_number(high)} {WEATHER[name].unit} up, against {say_number(low)} and below"
     note = f"{compared}, with no allowance for season or time of day. {repaired}"
-    return finish_chart(axes, f"Demand in the {most} {history.step}s is {change} in the {least}", note)
+    title = f"Demand in the {most} {history.step}s is {change} in the {least}"
+    return make_chart(title, traces, _label_axis(name), history.unit.capitalize(), note)
 
 
 def _chart_feels_like(pairs: pd.DataFrame, ledger: pd.DataFrame, history: SystemCounts) -> Chart:
-    axes = start_chart(_label_axis("atemp"), _label_axis("temp"))
-    draw_scatter(axes, pairs["atemp"], pairs["temp"], MID_BLUE)
-    note = _mark_repairs(axes, "atemp", pairs["atemp"], pairs["temp"], ledger, history)
+    marks, note = _mark_repairs("atemp", pairs["atemp"], pairs["temp"], ledger, history)
     apart = say_number((pairs["atemp"] - pairs["temp"]).abs().mean())
-    return finish_chart(axes, f"The feels-like and the measured temperature are {apart} °C apart on average", note)
+    title = f"The feels-like and the measured temperature are {apart} °C apart on average"
+    traces = [draw_dots(pairs["atemp"], pairs["temp"], MID_BLUE), *marks]
+    return make_chart(title, traces, _label_axis("atemp"), _label_axis("temp"), note, yaxis={})
 
 
 def _mark_repairs(
-    axes: Axes, name: str, x: pd.Series, y: pd.Series, ledger: pd.DataFrame, history: SystemCounts
-) -> str:
-    """Plot the repaired values of `x` and their original values, and return a note that counts them.
+    name: str, x: pd.Series, y: pd.Series, ledger: pd.DataFrame, history: SystemCounts
+) -> tuple[list[Json], str]:
+    """Dots for the repaired values of `x` and their original values, and a note that counts them.
 
     One station's repair does not show in the mean of all, so only those of shared readings are marked.
     """
@@ -105,11 +101,11 @@ def _mark_repairs(
     old = pd.to_numeric(repairs.set_index("datetime")["old"], errors="coerce")
     old = old[old.index.isin(x.index)]
     if old.empty:
-        return ""
+        return [], ""
     marked = old.iloc[:: int(np.ceil(len(old) / MAX_MARKED))]
     margin = OUTLIER_MARGIN * (x.max() - x.min())
     before = marked[marked.between(x.min() - margin, x.max() + margin)]
-    draw_dots(axes, before, y[before.index], PURPLE, "As reported", size=4, alpha=0.7)
-    draw_dots(axes, x[marked.index], y[marked.index], ORANGE, "Repaired", size=4, alpha=0.8)
+    marks = [draw_dots(before, y[before.index], PURPLE, "As reported", 0.7)]
+    marks.append(draw_dots(x[marked.index], y[marked.index], ORANGE, "Repaired", 0.8))
     sample = f", of which {len(marked)} are marked" if len(marked) < len(old) else ""
-    return f"Repaired in {say_count(len(old), history.step)}{sample}."
+    return marks, f"Repaired in {say_count(len(old), history.step)}{sample}."

@@ -1,13 +1,21 @@
-"""Format numbers, dates and codes as text for the report."""
+"""Format numbers, dates and codes as text for the pages."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 
 import pandas as pd
+
+from ..schemas.columns import WEATHER
 
 UNDEFINED = "–"
 SAME_WITHIN = 0.005  # A change that would be printed as 0%.
 METRIC_NAMES = {"mae": "MAE", "mse": "MSE", "rmse": "RMSE", "rmsle": "RMSLE", "mape": "MAPE", "r2": "R²"}
+
+
+def name_system(name: str | None, files: Iterable[str]) -> str:
+    """The setting `name`, or else the first file of the history."""
+    return name or next(iter(files), "")
 
 
 def say_number(value: float | None) -> str:
@@ -36,6 +44,14 @@ def say_metric(name: str, value: float | None) -> str:
 
 def say_count(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def say_unit(step: str) -> str:
+    return "rides a day" if step == "day" else "rides an hour"
+
+
+def say_column(name: str) -> str:
+    return WEATHER[name].label if name in WEATHER else name
 
 
 def say_change(value: float, reference: float) -> str:
@@ -68,6 +84,15 @@ def say_date(time: pd.Timestamp) -> str:
 
 def say_time(time: pd.Timestamp, step: str) -> str:
     return f"{say_date(time)}, {time:%H:%M}" if step == "hour" else say_date(time)
+
+
+def say_issue(issued: datetime, version: int, zone: str | None) -> str:
+    """
+    >>> say_issue(datetime.fromisoformat("2024-07-01T04:10+00:00"), 3, "Europe/Berlin")
+    'Issued 1 Jul 2024, 06:10 CEST, by model version 3'
+    """
+    time = pd.Timestamp(issued).tz_convert(zone or "UTC")
+    return f"Issued {say_time(time, 'hour')} {time:%Z}, by model version {version}"
 
 
 def say_span(first: pd.Timestamp, last: pd.Timestamp) -> str:

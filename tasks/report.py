@@ -1,8 +1,13 @@
 from html import escape
 
+from pyarrow.parquet import read_schema
+
+from ..forecasting.evaluation.metrics import allow_for_availability
 from ..reporting import content
+from ..reporting.pages import render_forecast
 from ..runtime.run import Run
 from ..runtime.stage import current_task, stage
+from ..schemas.columns import WEATHER
 from ..schemas.findings import Finding
 from ..store.files import Stored
 from ..store.results import Forecasted, Trained
@@ -11,36 +16,43 @@ from ..store.runs import locate_run
 
 @stage("report")
 def report(
-    flow: str, trial: bool, trained: Trained | None, forecasted: Forecasted | None, findings: tuple[Finding, ...]
+    flow: str,
+    trial: bool,
+    trained: Trained | None,
+    forecasted: Forecasted | None,
+    findings: tuple[Finding, ...],
+    system: str = "",
 ) -> Stored:
     """Draw the run's report: one HTML file that works offline. It leads with the model that made the forecast."""
-    from ..reporting.pages import render_forecast  # Matplotlib is slow to import, and a cached run needs none.
-
     task, shown = current_task(), forecasted or trained
     assert shown
     read, history = task.tables.read, shown.history
     coming = data = validation = None
     if forecasted:
         predicted = forecasted.predicted
-        system = predicted.system or predicted.forecast
-        coming = content.Coming(read(predicted.forecast), read(system), read(predicted.daily), predicted.reasons)
+        totals = predicted.system or predicted.forecast
+        coming = content.Coming(read(predicted.forecast), read(totals), read(predicted.daily), predicted.reasons)
     if trained:
         repaired, validated, importance = trained.repaired, trained.validated, trained.importance
         data = content.Data(read(repaired.clean_weather), read(repaired.ledger), read(trained.history.quarantine))
         backtest, scores, trials = map(read, (validated.backtest, validated.scores, trained.tuned.trials))
+        backtest = allow_for_availability(backtest)  # As it is scored: demand cannot be held against rides.
         validation = content.Validation(backtest, scores, trials, importance and read(importance), validated.weather)
     if isinstance(shown, Forecasted):
-        recipe, params, metrics = shown.model.settings.recipe, shown.model.params, shown.model.metrics
+        recipe, params, expected = shown.model.settings.recipe, shown.model.params, shown.model.scores
     else:
-        recipe, params, metrics = shown.recipe, shown.tuned.params, shown.validated.metrics
+        recipe, params, expected = shown.recipe, shown.tuned.params, shown.validated.scores
+    readings = read_schema(task.tables.workspace.locate(shown.repaired.clean_weather)).names
     inputs = content.ForecastReport(
+        system=system,
         flow=flow,
         trial=trial,
         recipe=recipe,
         params=params,
         counts=read(shown.repaired.clean_counts),
         stations=read(history.stations),
-        metrics=metrics,
+        scores=read(expected),
+        has_weather=not WEATHER.keys().isdisjoint(readings),
         verdict=trained and trained.verdict,
         attention=tuple(finding.text for finding in findings),
         credit=history.credit,

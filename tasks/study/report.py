@@ -1,4 +1,5 @@
 from ...reporting.content import StudyReport
+from ...reporting.pages import render_study
 from ...runtime.stage import current_task, stage
 from ...schemas.settings import StudySettings
 from ...schemas.tables import Plain
@@ -9,8 +10,6 @@ from ...store.results import Evaluated, Tuned
 @stage("report")
 def report(table: Table[Plain], study: StudySettings, tuned: Tuned, evaluated: Evaluated) -> Stored:
     """Draw the study's report."""
-    from ...reporting.pages import render_study  # The plotting library is slow to import, and a cached run needs none.
-
     task = current_task()
     frames = map(task.tables.read, (table, evaluated.outcomes, tuned.trials, evaluated.importance))
     page = render_study(StudyReport(study.recipe, tuned.params, evaluated.summary, *frames))

@@ -1,20 +1,14 @@
 import doctest
-import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from bikecast.reporting import distributions, wording
-from bikecast.reporting.canvas import SIDE, finish_chart, start_chart
+from bikecast.reporting.charts import MAX_DOTS, draw_dots
 from bikecast.reporting.distributions import BINS, chart_distribution, choose_edges
-from bikecast.reporting.marks import BLUE, MAX_DOTS, draw_dots, draw_scatter
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-
-
-def list_dots(chart):
-    return [(int(x), int(y)) for shape in chart.shapes for x, y in re.findall(r"M (\S+) (\S+)", shape.outline)]
 
 
 @pytest.mark.parametrize("module", [distributions, wording])
@@ -22,19 +16,10 @@ def test_the_examples_in_docstrings_hold(module):
     assert not doctest.testmod(module).failed
 
 
-def test_marks_and_ticks_agree_on_where_a_value_lies():
-    axes = start_chart("x", "y")
-    draw_dots(axes, [0, 20, 47], [-3, 20, 52], BLUE)
-    chart = finish_chart(axes, "title")
-    [across] = [tick.percent for tick in chart.x.ticks if tick.label == "20"]
-    [up] = [tick.percent for tick in chart.y.ticks if tick.label == "20"]
-    assert list_dots(chart)[1] == pytest.approx((SIDE * across / 100, SIDE * (1 - up / 100)), abs=1)
-
-
 def test_a_large_scatter_is_thinned():
-    axes = start_chart("x", "y")
-    draw_scatter(axes, np.arange(100_000), np.arange(100_000))
-    assert len(list_dots(finish_chart(axes, "title"))) == MAX_DOTS
+    dots = draw_dots(np.arange(100_000), np.arange(100_000))
+    assert len(dots["x"]) == MAX_DOTS
+    assert dots["x"] == dots["y"]
 
 
 @given(st.lists(st.floats(-1e18, 1e18), min_size=1, max_size=40))

@@ -34,8 +34,9 @@ def test_a_classification_shows_which_classes_are_confused(make_study):
 def test_names_of_columns_and_classes_stay_text(make_study, read):
     table = pd.DataFrame({"<script>": ["<b>", "$x$", "비"], "$\\frac$": [1.0, 2, 3]})
     page = read(render_study(make_study(table, "<script>", table["<script>"])))
-    assert not {"script", "b"} & set(page.tags)
-    assert {"<b>", "$x$", "비"} <= set(page.find("span"))
+    assert "b" not in page.tags
+    assert "Predicting <script> from the other columns" in page.find("h1")
+    assert {"<b>", "$x$", "비"} <= set(page.find("td"))
     assert "$\\frac$ (as given)" in page.text
 
 

@@ -1,0 +1,118 @@
+"""The plan in the crew's words: what each station needs, and the lists of moves or targets."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ..schemas.columns import RIDE_DECIMALS
+from ..schemas.times import DAY
+from .blocks import Cell, Expiry, Fact, Section, TableBlock, make_table
+from .charts import BLUE, GREY, ORANGE
+from .places import Mark, link_stations
+from .wording import UNDEFINED, say_count, say_day, say_number
+
+SHEET_ROWS = 100  # What two columns of A4 or Letter hold.
+BRING, TAKE, LEAVE = "Bring bikes", "Take bikes", "Leave as it is"
+FULLER, EMPTIER, HALF = "Start fuller", "Start emptier", "Half full will do"
+UNREPORTED, UNPLANNED = "No recent status", "No capacity known"
+UP, DOWN, STEADY, UNKNOWN = (
+    Mark(BLUE, "triangle-up"),
+    Mark(ORANGE, "triangle-down"),
+    Mark(GREY),
+    Mark(GREY, "circle-open"),
+)
+NEED_MARKS = {UNPLANNED: Mark(GREY, "square-open"), UNREPORTED: UNKNOWN, LEAVE: STEADY, HALF: STEADY}
+NEED_MARKS |= {BRING: UP, FULLER: UP, TAKE: DOWN, EMPTIER: DOWN}
+
+
+def has_status(plan: pd.DataFrame) -> bool:
+    return "move" in plan and bool(plan["move"].notna().any())
+
+
+def list_needs(plan: pd.DataFrame, stations: pd.Index) -> pd.DataFrame:
+    """By id: a `kind` of NEED_MARKS, a `weight` in bikes, a short `text` and the sentences `about` it."""
+    if has_status(plan):
+        move = plan["move"].astype(float)
+        kinds = np.select([move > 0, move < 0, move == 0], [BRING, TAKE, LEAVE], UNREPORTED)
+        weights = move.abs().fillna(0)
+        texts = [f"{kind.split()[0]} {size:.0f}" if size else kind for kind, size in zip(kinds, weights, strict=True)]
+    else:
+        half = plan["capacity"] / 2
+        kinds = np.select([plan["low"] > np.ceil(half), plan["high"] < np.floor(half)], [FULLER, EMPTIER], HALF)
+        weights = (plan["target"] - half).abs().where(kinds != HALF, 0)
+        texts = [f"Start with {target}" for target in plan["target"]]
+    about = [_describe_station(row, text) for row, text in zip(plan.to_dict("records"), texts, strict=True)]
+    needs = pd.DataFrame({"kind": kinds, "weight": weights, "text": texts, "about": about}).set_index(plan["station"])
+    return needs.reindex(stations).fillna({"kind": UNPLANNED, "weight": 0, "text": UNPLANNED, "about": ""})
+
+
+def describe_plan(plan: pd.DataFrame) -> Iterator[Fact]:
+    if has_status(plan):
+        moving = plan[plan["move"].fillna(0) != 0]
+        bikes = int(moving["move"].clip(lower=0).sum())
+        yield Fact("Bikes to move", f"{bikes:,}", f"At {say_count(len(moving), 'station')}")
+        at_risk = f"Of {plan['lost_as_is'].sum():,.0f} that empty and full stations would lose in 24 hours"
+        yield Fact("Rides that this saves", f"{moving['saved'].sum():z,.0f}", at_risk)
+
+
+def show_plan(plan: pd.DataFrame, names: pd.Series, start: pd.Timestamp) -> Section:
+    """`names` has every station, the busiest first."""
+    period = f"the 24 hours from {say_day(start)}, {start:%H:%M}"
+    expiry = Expiry((start + DAY).isoformat(), f"This list is out of date: it was made for {period}.")
+    plan = plan.set_index("station").assign(name=names).dropna(subset="name")
+    if not has_status(plan):
+        lead = f"The bikes that each station should start with, for {period}. Moves need a recent status."
+        return Section(
+            "Targets", lead, (_tabulate_targets(plan.reindex(names.index.intersection(plan.index))),), expiry, True
+        )
+    plan = plan.sort_values("saved", ascending=False, kind="stable")
+    move, lead = plan["move"].fillna(0), f"For {period}. Those that save the most rides come first."
+    if unreported := int(plan["move"].isna().sum()):
+        lead += f" Left out, for lack of a recent status: {say_count(unreported, 'station')}."
+    take, bring = plan[move < 0], plan[move > 0]
+    if take.empty and bring.empty:
+        return Section("Moves", f"No move is worth making for {period}.", (_tabulate_targets(plan),), expiry, True)
+    tables = _tabulate_moves("take", take, len(bring)), _tabulate_moves("bring", bring, len(take))
+    return Section("Moves", lead, tables, expiry, True)
+
+
+def _tabulate_moves(verb: Literal["take", "bring"], moves: pd.DataFrame, other_rows: int) -> TableBlock:
+    bikes, way = say_count(int(moves["move"].abs().sum()), "bike"), "from" if verb == "take" else "to"
+    numbers = {
+        verb.capitalize(): [str(abs(move)) for move in moves["move"]],
+        "Now": [Cell(str(now), f"of {docks}") for now, docks in zip(moves["bikes"], moves["capacity"], strict=True)],
+        "If left": [_name_trouble(row) for row in moves.to_dict("records")],
+        "Rides saved": [f"{saved:z.{RIDE_DECIMALS}f}" for saved in moves["saved"].round(RIDE_DECIMALS)],
+    }
+    title = f"{verb.capitalize()} {bikes} {way} {say_count(len(moves), 'station')}"
+    printed = max(SHEET_ROWS // 2, SHEET_ROWS - other_rows)
+    return make_table(title, {"Station": link_stations(moves["name"])}, numbers, role=verb, printed=printed)
+
+
+def _tabulate_targets(plan: pd.DataFrame) -> TableBlock:
+    numbers = {
+        "Target": map(str, plan["target"]),
+        "Nearly as good": [f"{low} – {high}" for low, high in zip(plan["low"], plan["high"], strict=True)],
+        "Docks": map(str, plan["capacity"]),
+    }
+    texts, title = {"Station": link_stations(plan["name"])}, f"Targets for {say_count(len(plan), 'station')}"
+    return make_table(title, texts, numbers, size="wide", role="targets", printed=SHEET_ROWS)
+
+
+def _list_troubles(row: dict[Any, Any]) -> list[tuple[pd.Timestamp, str]]:
+    return sorted((row[f"{state}_at"], state) for state in ("empty", "full") if pd.notna(row.get(f"{state}_at")))
+
+
+def _name_trouble(row: dict[Any, Any]) -> Cell:
+    return next((Cell(state.capitalize(), f"{time:%a %H:%M}") for time, state in _list_troubles(row)), Cell(UNDEFINED))
+
+
+def _describe_station(row: dict[Any, Any], need: str) -> str:
+    target = f"Its target is {row['target']}, and {row['low']} to {row['high']} is nearly as good."
+    if pd.isna(row.get("bikes")):
+        return f"It has {say_count(row['capacity'], 'dock')}, and no recent status. {target}"
+    saves = f", which saves {say_number(round(row['saved'], RIDE_DECIMALS))} rides" if row["move"] else ""
+    troubles = "".join(f" If left, it is likely {state} from {time:%a %H:%M}." for time, state in _list_troubles(row))
+    return f"{need}{saves}. It has {say_count(row['bikes'], 'bike')} in {row['capacity']} docks. {target}{troubles}"

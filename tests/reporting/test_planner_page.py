@@ -1,0 +1,102 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from bikecast.reporting.pages import render_planner
+from bikecast.reporting.planner_page import compose_planner_page
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def list_sections(content):
+    return {section.title: section for section in compose_planner_page(content).sections}
+
+
+def list_cells(table):
+    return [[cell.text for cell in row] for row in table.rows]
+
+
+def list_kinds(content):
+    places = list_sections(content)["Stations"].blocks[0]
+    return {trace["name"]: sorted(trace["customdata"]) for trace in places.figure["data"]}
+
+
+def test_the_moves_are_listed_by_what_they_save(make_planner):
+    content = make_planner(6)
+    take, bring = list_sections(content)["Moves"].blocks
+    assert (take.title, bring.title) == ("Take 12 bikes from 2 stations", "Bring 12 bikes to 2 stations")
+    best = content.plan[content.plan["move"] > 0].nlargest(1, "saved").iloc[0]
+    assert list_cells(bring)[0] == [f"Dock {best['station']}", "6", "10", "Empty", f"{best['saved']:.2f}"]
+    assert {fact.label: fact.value for fact in compose_planner_page(content).facts}["Bikes to move"] == "12"
+
+
+def test_a_station_without_a_status_or_a_capacity_is_not_told_to_stay_as_it_is(make_planner):
+    content = make_planner(6)
+    plan = content.plan[:5].copy()
+    plan.loc[4, ["bikes", "move", "lost_as_is", "saved"]] = None
+    content = replace(content, plan=plan)
+    assert list_kinds(content) == {
+        "Bring bikes": ["S000", "S003"],
+        "Leave as it is": ["S001"],
+        "Take bikes": ["S002"],
+        "No recent status": ["S004"],
+        "No capacity known": ["S005"],
+    }
+    assert "for lack of a recent status: 1 station" in list_sections(content)["Moves"].lead
+
+
+def test_without_a_status_the_list_has_the_targets(make_planner):
+    content = make_planner(3, known="capacity")
+    [targets] = list_sections(content)["Targets"].blocks
+    assert sorted(list_cells(targets))[0] == ["Dock S000", "16", "14 – 18", "20"]
+    assert list_kinds(content) == {"Start fuller": ["S000"], "Half full will do": ["S001"], "Start emptier": ["S002"]}
+
+
+def test_without_a_plan_the_map_has_the_first_days_net_flow(make_planner):
+    content = make_planner(3, known="arrivals")
+    rows = content.coming.rows.assign(net=np.resize([-0.5, 0.01, 0.5], len(content.coming.rows)))
+    kinds = list_kinds(replace(content, coming=replace(content.coming, rows=rows)))
+    assert kinds == {"Loses bikes": ["S000"], "About even": ["S001"], "Gains bikes": ["S002"]}
+
+
+def test_stations_without_coordinates_are_still_found(make_planner):
+    content = make_planner(3)
+    some = content.stations.assign(latitude=[52, np.nan, 0], longitude=[13, np.nan, 0])
+    assert "It lacks 2 stations" in list_sections(replace(content, stations=some))["Stations"].blocks[0].note
+    finder, _ = list_sections(replace(content, stations=content.stations[:0]))["Stations"].blocks
+    assert sorted(row[0] for row in list_cells(finder)) == ["S000", "S001", "S002"]
+
+
+@pytest.mark.parametrize("options", [{}, {"daily": True}, {"rides": 0}, {"days": 40, "zone": "Europe/Berlin"}])
+@pytest.mark.parametrize(("stations", "known"), [(0, "nothing"), (0, "arrivals"), (1, "nothing"), (3, "status")])
+def test_any_forecast_makes_a_clean_page(make_planner, read, stations, known, options):
+    content = replace(make_planner(stations, known=known, **options), attention=("Check <b>the feed</b>.",))
+    page = read(render_planner(content))
+    assert page.find("span")[0] == "Springfield Bikes"
+    assert "Check <b>the feed</b>." in page.find("li")
+    assert not re.search(r"\b(nan|inf|none|nat|na)\b", page.text, re.IGNORECASE)
+
+
+@pytest.mark.parametrize(("stations", "days", "limit"), [(100, 60, 6e6), (2000, 8, 15e6)])
+def test_the_page_stays_small_and_has_every_id_as_text(make_planner, stations, days, limit):
+    content = make_planner(stations, days, rides=10.0)
+    html = render_planner(content)
+    assert len(html.encode()) < limit
+    assert set(re.findall(r">(S\d+)<", html)) == set(content.stations["station"])
+    assert f"Of the forecast&#39;s {24 * days:,} hours, this page has 6 Mar to" in html
+
+
+def test_a_short_list_prints_whole_and_a_long_one_fills_one_sheet(make_planner):
+    def count_printed(stations):
+        tables = list_sections(make_planner(stations, days=1))["Moves"].blocks
+        return [min(table.printed, len(table.rows)) for table in tables]
+
+    assert (count_printed(120), count_printed(300)) == ([40, 40], [50, 50])
+
+
+def test_the_times_of_a_plan_are_local(make_planner):
+    section = list_sections(make_planner(3, zone="Asia/Seoul"))["Moves"]
+    assert section.blocks[0].rows[0][3].aside == "Mon 08:00"
+    assert pd.Timestamp(section.expiry.time) == pd.Timestamp("2023-03-07", tz="Asia/Seoul")
