@@ -13,6 +13,7 @@ from ..files.frames import InputFile
 from .files import check_status_files, read_status_files
 from .find import find_listings, find_zone, list_neighbours
 from .linking import Linked, link_status
+from .stock import check_as_of
 from .weeks import Measure, group_by_week, reduce_week
 
 
@@ -37,6 +38,8 @@ def read_status(
     for monday, packed in group_by_week(found.parts).items():
         parts = [pd.read_parquet(io.BytesIO(part)) for part in packed]
         weeks += filter(None, [reduce_week(parts, monday, history.zone, history.daily, as_of, measure)])
+    if files and as_of:
+        cautions += [finding.text for finding in check_as_of(as_of, zone, history.zone, has_reports=bool(weeks))]
     listings, start = find_listings(listing, files, settings), align(as_of or history.end, history.zone)
     linked = link_status(stations, mapping, listings, weeks, keep, start, bool(found.snapshots))
     return Linked(linked.stations, linked.status, notes + linked.notes, cautions + linked.cautions)

@@ -20,6 +20,7 @@ from ..stations.matching import LISTED, apply_listing, describe_ways, join_pairs
 from .weeks import sort_reports
 
 Read = Callable[[T], pd.DataFrame]
+CHANCE_SHARE = 0.1  # Of the status's ids, and of the stations. Two unrelated lists of numbers share some.
 
 
 class UnmatchedError(InputError):
@@ -61,8 +62,8 @@ def link_status(
         ways = {}
         for some in dict.fromkeys(week.ids for week in weeks):  # Each by itself, as a feed may change its ids.
             ways |= {how: ways.get(how, {}) | pairs for how, pairs in match_ids(some, routes).items()}
-        if not ways:
-            raise UnmatchedError(_explain_unmatched(weeks[-1].ids, stations["station"].tolist(), bool(listings)))
+        if (found := len(join_pairs(ways))) <= CHANCE_SHARE * min(len(ids), len(stations)):
+            raise UnmatchedError(_explain_unmatched(found, weeks[-1].ids, stations["station"].tolist(), bool(listings)))
         _report(linked, "status", len(ids), ways)
         unbounded = [(own["station"][own["virtual"] & own["capacity"].isna()], pairs) for own, pairs in paired]
         virtual = tuple(pairs[own] for some, pairs in unbounded for own in some if own in pairs)
@@ -94,9 +95,10 @@ def join_availability(status: StatusHistory[T], read: Read[T], history: Span) ->
 
 
 def _measure_capacity(status: StatusHistory[T], read: Read[T], start: datetime) -> dict[str, float]:
-    """From each station's last report by `start`, or else its first after it, in the week that is nearest."""
-    week = next((week for week in reversed(status.weeks) if week.first <= start), status.weeks[0])
-    reports = name_stations(read(week.reports), status)
+    """From each station's last report by `start`, or else its first after it, in the weeks around it."""
+    begun = sum(week.first <= start for week in status.weeks)
+    weeks = status.weeks[max(0, begun - 2) : begun + 1]
+    reports = join_tables([name_stations(read(week.reports), status) for week in weeks], "station")
     sizes = reports["bikes"] + reports["docks"].astype(float)
     sizes, before = sizes.where(sizes.between(1, MOST_DOCKS)), reports["datetime"] <= start
     by_then, ever = (each.groupby(reports["station"].astype("str")) for each in (sizes.where(before), sizes))
@@ -110,7 +112,8 @@ def _fill_capacity(linked: Linked[T], measured: dict[str, float]) -> None:
     if size := capacity.count():
         linked.stations = linked.stations.assign(capacity=capacity)
         summed = f", {size - listed.count():,} of them from their bikes and docks" * bool(size > listed.count())
-        linked.notes.append(f"{size:,} of {len(capacity):,} stations have a capacity{summed}")
+        stations = (linked.stations["station"] != NO_STATION).sum()
+        linked.notes.append(f"{size:,} of {stations:,} stations have a capacity{summed}")
     elif linked.status:
         linked.cautions.append("there is no plan, as no station has a `capacity` in --stations or `docks` in --status")
 
@@ -125,10 +128,11 @@ def _report(linked: Linked[T], what: str, ids: int, ways: dict[str, dict[str, st
     (linked.cautions if len(found) <= len(lacking) else linked.notes).append(note)
 
 
-def _explain_unmatched(ids: Sequence[str], stations: Sequence[str], is_listed: bool) -> str:
+def _explain_unmatched(found: int, ids: Sequence[str], stations: Sequence[str], is_listed: bool) -> str:
     if not stations:
         return "The status is of stations, and the history has none. Give the rides by station, or no status."
-    seen = f"No station of the status ({shorten(ids, 3):.150}) is one of the history's ({shorten(stations, 3):.150})."
+    seen = f"No station of the status ({shorten(ids, 3):.150}) is one of the history's ({shorten(stations, 3):.150})"
+    seen += f", but for {found:,} whose id may be the same by chance." if found else "."
     if is_listed:
         return f"{seen} Nor does the list of stations link them by id, name or place. Check that all are of one system."
     return f"{seen} Give the feed's station_information.json, or a table of its ids and names, with --stations."

@@ -5,10 +5,12 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
 from subprocess import PIPE, Popen
 
 import httpx
+import pandas as pd
 import psutil
 import pytest
 from cities import make_city
@@ -24,9 +26,12 @@ from commands import (
     wait_for,
     write_days,
 )
+from gbfs import KEY, Feed
 from webhook import Webhook
 
-CITY = make_city(42)
+CITY = make_city(42, stations=2, start=date.today() - timedelta(days=43), rides=5)
+CITY.counts["arrivals"] = CITY.counts["count"].to_numpy().reshape(-1, 2)[:, ::-1].ravel()  # From the other station.
+FED = {"a": {"short_name": "S000", "capacity": 20}, "b": {"short_name": "S001"}}
 
 
 @dataclass
@@ -52,13 +57,14 @@ class Serving:
 def serving(tmp_path_factory):
     """In a folder whose name means something else in a URL."""
     (folder := tmp_path_factory.mktemp("served") / "50%25 more?").mkdir()
-    with chdir(folder), Webhook() as webhook, pytest.MonkeyPatch.context() as patch:
+    feed = Feed(FED, {"a": (20, 0), "b": (0, 16)})
+    with chdir(folder), feed, Webhook() as webhook, pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(("BIKECAST_", "PREFECT_"))]:
             patch.delenv(name)
         settings = f'history = "{write_days(CITY, 28)}"\nsearch = "none"\nalert_urls = "{webhook.url}"'
-        Path("bikecast.toml").write_text(settings)
-        entry = "{name: retrain, entrypoint: bikecast.flows.train.train, work_pool: {name: bikecast}}"
-        Path("prefect.yaml").write_text(f"deployments: [{entry}]")
+        Path("bikecast.toml").write_text(f'{settings}\ntimezone = "UTC"\ngbfs_url = "{feed.url}"\ngbfs_minutes = 0.05')
+        entry = "{{name: {0}, entrypoint: bikecast.flows.{1}.{1}, work_pool: {{name: bikecast}}}}".format
+        Path("prefect.yaml").write_text(f"deployments: [{entry('retrain', 'train')}, {entry('forecast', 'predict')}]")
         process = start("serve", "--port", port := find_free_port(), stderr=PIPE)
         try:
             wait_for(lambda: process.poll() is not None or (WORKSPACE / "models/champion.json").exists())
@@ -115,6 +121,21 @@ def test_a_cancelled_run_is_called_cancelled_and_changes_nothing(serving, comman
     assert "Cancelled" in [artifact["description"] for artifact in artifacts]
     assert digest_published() == before
     assert serving.webhook.kinds == []
+
+
+def test_the_feeds_status_is_collected_and_gives_a_plan(serving):
+    def list_collected():
+        return set((WORKSPACE / "collected").glob("2*.parquet"))
+
+    with open_workspace().lock():  # So that no run fetches it.
+        before = list_collected()
+        wait_for(lambda: list_collected() - before)
+    run_id = serving.post(f"{serving.locate('predict/forecast')}/create_flow_run", parameters={"as_of": "now"})["id"]
+    wait_for(lambda: {*serving.list_states("flow_runs", run_id)} & {"COMPLETED", "FAILED", "CRASHED"}, pause=0.2)
+    plan = pd.read_parquet(WORKSPACE / "forecasts/latest_plan.parquet").set_index("station").sort_index()
+    assert plan[["capacity", "bikes"]].to_numpy().tolist() == [[20, 20], [16, 0]]
+    assert plan["move"]["S001"] == -plan["move"]["S000"] > 0
+    assert not [path for path in WORKSPACE.rglob("*.*") if path.is_file() and KEY.encode() in path.read_bytes()]
 
 
 def test_serve_says_why_the_worker_ended(serving):

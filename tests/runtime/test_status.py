@@ -19,6 +19,7 @@ from bikecast.store.formats import create_workspace
 from bikecast.store.retention import prune
 from bikecast.store.tables import TableStore
 from bikecast.tasks import status as status_task
+from bikecast.tasks.cut import cut
 from bikecast.tasks.ingest import ingest
 from bikecast.tasks.status import add_status
 from bikecast.tasks.stock import list_stock_findings, take_stock
@@ -65,6 +66,7 @@ def test_files_give_capacity_availability_and_stock_and_only_new_ones_are_read(r
     monkeypatch.setattr(status_task, "BATCH_BYTES", 0)
     first = add_status(history, None, (Path("status"),), settings, None)
     assert runner.tables.read(first.stations)["capacity"].fillna(0).tolist() == [100, 0]
+    assert cut(first, datetime(2024, 5, 19)) == cut(first, datetime(2024, 5, 19))  # The second from the cache.
     shares = runner.tables.read(first.availability).set_index("datetime")["with_bike"]
     assert (shares.index[0], shares.at_time("03:00").max() < 0.1, shares.at_time("15:00").min()) == (
         history.start,

@@ -172,6 +172,12 @@ def test_a_status_that_cannot_be_used_is_refused(write, content, name, message):
         link([write(content, name)])
 
 
+def test_one_id_that_meets_by_chance_is_no_match(write):
+    status = write(make_status({str(own): (1, 1) for own in range(20)}, NOW), "s.json")
+    with pytest.raises(InputError, match="but for 1 whose id"):
+        link([status], ids=[str(own) for own in range(19, 40)])
+
+
 def test_a_table_as_people_save_it(write):
     text = "Date;Time;Station ID;Bikes available;Free docks;Renting\n28.04.2024;07:00;1;9;1;yes\n"
     text += "08.05.2024;07:30;1;3;7;no\n08.05.2024;07:30;1;3;7;no\n08.05.2024;07:45;2;4;;\n08.05.2024;07:50;2;n/a;1;1\n"
@@ -208,7 +214,9 @@ def test_which_report_a_forecast_starts_from(write):
     assert list_bikes(link(around), origin=END.replace(hour=6)) is None  # A backtest never looks ahead.
     assert list_bikes(link(give("08:10", "09:50"))) == {"1": 1}
     assert list_bikes(link(give("05:59", "10:01"))) is None
-    assert link(give("08:10"), as_of=END).status is None
+    later = link(give("08:10"), as_of=END)
+    assert later.status is None
+    assert "lies after --as-of" in later.cautions[0]
 
 
 @pytest.mark.parametrize(("zone", "daily"), [(ZONE, False), ("Asia/Kolkata", False), (None, True)])
