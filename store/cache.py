@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,6 +28,7 @@ LIBRARIES = (
 )
 CODE_SUFFIXES = (".py", ".html", ".css", ".toml")
 SETTLED_SECONDS = 3  # Some file systems keep times to two seconds, so a fresh file can change and keep its time.
+SMALL_BYTES = 1_000_000  # Hashing a smaller file takes less time than looking its digest up on the disk.
 
 
 class CacheEntry(Record):
@@ -66,7 +67,7 @@ def read_cached(workspace: Workspace, key: str, kind: type[T]) -> tuple[T, tuple
         return None
     if not entry:
         return None
-    result = TypeAdapter(kind).validate_python(entry.result)
+    result = _adapt(kind).validate_python(entry.result)
     files = list(list_files(result))
     if not all(map(workspace.is_intact, files)):
         return None
@@ -78,14 +79,24 @@ def read_cached(workspace: Workspace, key: str, kind: type[T]) -> tuple[T, tuple
 def digest_input(workspace: Workspace, path: Path) -> str:
     """The digest of a user's file, which is read again only if the file system says that it has been touched."""
     status = path.stat()
-    key = fingerprint(str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    if known := read_cached(workspace, key, str):
+    if time.time() - max(status.st_mtime, status.st_ctime) <= SETTLED_SECONDS:
+        return digest_file(path)
+    return _digest_settled(workspace, path, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=50_000)  # A run asks for each digest several times.
+def _digest_settled(workspace: Workspace, path: Path, size: int, *marks: int) -> str:
+    if size < SMALL_BYTES:
+        return digest_file(path)
+    if known := read_cached(workspace, key := fingerprint(str(path), size, *marks), str):
         return known[0]
-    settled = time.time() - max(status.st_mtime, status.st_ctime) > SETTLED_SECONDS
-    digest = digest_file(path)
-    if settled:
-        write_cached(workspace, key, digest)
+    write_cached(workspace, key, digest := digest_file(path))
     return digest
+
+
+@cache
+def _adapt(kind: type[T]) -> TypeAdapter[T]:
+    return TypeAdapter(kind)
 
 
 @cache
