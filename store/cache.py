@@ -95,7 +95,7 @@ def _digest_settled(workspace: Workspace, path: Path, size: int, *marks: int) ->
 
 
 @cache
-def _adapt(kind: type[T]) -> TypeAdapter[T]:
+def _adapt(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
