@@ -9,7 +9,7 @@ from ..schemas.errors import InputError
 from ..schemas.remote import Remote
 from ..schemas.settings import Settings
 from ..sources import example
-from ..sources.files.find import find_files
+from ..sources.files.find import TABLE_SUFFIXES, find_files
 from ..store.models import read_champion
 from ..store.workspace import Workspace
 
@@ -62,7 +62,7 @@ def check_out(options: RunOptions, settings: Settings) -> Path | None:
     if any(map(path.is_relative_to, Workspace(settings.workspace.resolve()).owned)):
         raise InputError(f"--out {out} lies among the workspace's own files. Choose another folder.")
     patterns = [each for each in (*_list_inputs(settings), *options.other_inputs) if isinstance(each, Path)]
-    if path.exists() and patterns and any(map(path.samefile, find_files(patterns))):
+    if path.exists() and patterns and any(map(path.samefile, find_files(patterns, (*TABLE_SUFFIXES, ".json")))):
         raise InputError(f"--out {out} is one of the input files, which are never changed. Choose another name.")
     if any(path.is_relative_to(pattern.resolve()) or path.match(str(pattern)) for pattern in patterns):
         raise InputError(f"--out {out} would be read as input by the next run. Choose another folder or name.")

@@ -30,7 +30,7 @@ def explaining(remote: Remote, down: tuple[type[Exception], ...] = ()) -> Iterat
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
-        cause = " ".join(str(getattr(error, "orig", None) or error).split()) or type(error).__name__
+        cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0] or type(error).__name__
         for secret in remote.list_secrets():
             cause = cause.replace(secret, "***")
         cause = cause[:CAUSE_CHARACTERS].rstrip(".")
