@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ..forecasting.models.recipes import choose_weather
+from ..reporting.wording import name_system
 from ..runtime.entry import flow
 from ..runtime.options import RunOptions
 from ..runtime.out import write_out
@@ -64,6 +65,7 @@ def backtest(
         trained = Trained(ingested, repaired, target, run.settings.recipe, tuned, validated)
         record_training(run, trained)
         run.record.list_findings(list(ingested.findings))
-        keep_report(run, report("backtest", False, trained, None, ingested.findings))
+        system = name_system(run.settings.name, ingested.inputs)
+        keep_report(run, report("backtest", False, trained, None, ingested.findings, system))
         write_out(run, backtest=validated.backtest, scores=validated.scores, plan=validated.plan)
     return run.result

@@ -6,6 +6,7 @@ from pathlib import Path
 from ..forecasting.models.recipes import choose_weather
 from ..forecasting.monitoring.findings import describe_doubts, list_findings
 from ..forecasting.requests import find_origin
+from ..reporting.wording import name_system
 from ..runtime.entry import flow
 from ..runtime.findings import conclude_findings, recall_findings, record_findings
 from ..runtime.options import RunOptions
@@ -26,6 +27,7 @@ from ..tasks.features import make_features
 from ..tasks.fit import fit
 from ..tasks.ingest import ingest
 from ..tasks.merge import merge
+from ..tasks.page import page
 from ..tasks.plan import plan
 from ..tasks.predict import predict as predict_rows
 from ..tasks.publish import publish as publish_forecast
@@ -71,7 +73,8 @@ def predict(
         repaired, screening = screen_merged(run, champion, ingested, repaired, features)
         target = make_target(repaired.clean_counts, champion.model.settings.recipe)
         forecasted = forecast(run, champion, ingested, requested, repaired, screening, features, target, *what_if)
-        keep_report(run, report("predict", not publish, None, forecasted, conclude_findings(run)))
+        system = name_system(run.settings.name, champion.inputs)
+        keep_report(run, report("predict", not publish, None, forecasted, conclude_findings(run), system))
         write_forecast(run, forecasted, champion, format)
         show_forecast(run, champion, forecasted)
     return run.result
@@ -141,5 +144,7 @@ def forecast(
         imagined = imagine(scenario, history, features, requested.request, run.settings)
         contrasted = contrast(predicted, predict_rows(model.file, imagined, *rest))
     if not run.record.trial:
-        publish_forecast(predicted, champion, history, requested, scored, findings)
+        system = name_system(run.settings.name, champion.inputs)
+        html = page(predicted, history, requested.plan_start, findings, model.settings.recipe, system)
+        publish_forecast(predicted, champion, history, requested, scored, findings, html)
     return Forecasted(history, repaired, model, predicted, scored.live_scores, contrasted)

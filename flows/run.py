@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..forecasting.models.recipes import choose_weather
 from ..forecasting.requests import find_origin
+from ..reporting.wording import name_system
 from ..runtime.entry import flow
 from ..runtime.findings import conclude_findings
 from ..runtime.options import RunOptions
@@ -63,7 +64,8 @@ def run(
         else:
             repaired = replace(repaired, clean_counts=trained.repaired.clean_counts)
         forecasted = forecast(this, champion, ingested, requested, repaired, screening, features, target)
-        keep_report(this, report("run", not publish, trained, forecasted, conclude_findings(this)))
+        system = name_system(this.settings.name, champion.inputs)
+        keep_report(this, report("run", not publish, trained, forecasted, conclude_findings(this), system))
         write_forecast(this, forecasted, champion, format)
         show_forecast(this, champion, forecasted)
     return this.result

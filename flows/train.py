@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ..forecasting.models.recipes import choose_weather
+from ..reporting.wording import name_system
 from ..runtime.entry import flow
 from ..runtime.findings import accept_finding, conclude_findings, record_findings
 from ..runtime.options import RunOptions
@@ -54,7 +55,8 @@ def train(
         ingested = ingest(run.settings.history, run.settings.stations, run.settings)
         ingested = cut_at_origin(run, add_conditions(run, ingested))
         trained, _, _ = train_model(run, ingested, force)
-        keep_report(run, report("train", not publish, trained, None, conclude_findings(run)))
+        system = name_system(run.settings.name, ingested.inputs)
+        keep_report(run, report("train", not publish, trained, None, conclude_findings(run), system))
         write_out(run, backtest=trained.validated.backtest, scores=trained.validated.scores)
     return run.result
 

@@ -169,6 +169,7 @@ class StudySettings(SettingsGroup):
 
 
 class OperationSettings(SettingsGroup):
+    name: str | None = Field(default=None, description="The system's name on its pages. Unset: its first file's.")
     alert_urls: tuple[SecretStr, ...] = Field(default=(), description="Where alerts go: webhook, Slack or e-mail URLs.")
     keep_runs: int = Field(default=30, ge=1, description="How many runs keep their logs, tables and report.")
     keep_models: int = Field(default=8, ge=2, description="How many model versions are kept.")

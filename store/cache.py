@@ -23,10 +23,10 @@ T = TypeVar("T")
 PACKAGE = Path(__file__).parent.parent
 COMMON_CODE = ("schemas", "store", "runtime")  # Every stage runs these.
 LIBRARIES = (
-    *("charset-normalizer", "clevercsv", "holidays", "jinja2", "matplotlib", "numpy", "pandas", "pandera"),
+    *("charset-normalizer", "clevercsv", "holidays", "jinja2", "numpy", "pandas", "pandera", "plotly"),
     *("pyarrow", "python-calamine", "scikit-learn", "scipy", "skops"),
 )
-CODE_SUFFIXES = (".py", ".html", ".css", ".toml")
+CODE_SUFFIXES = (".py", ".html", ".css", ".js", ".toml")
 SETTLED_SECONDS = 3  # Some file systems keep times to two seconds, so a fresh file can change and keep its time.
 SMALL_BYTES = 1_000_000  # Hashing a smaller file takes less time than looking its digest up on the disk.
 

@@ -1,3 +1,4 @@
+from ..reporting.pages import stamp_planner
 from ..runtime.run import Run, current_run
 from ..runtime.stage import current_task, stage
 from ..schemas.findings import Finding
@@ -42,10 +43,10 @@ def publish(
         tables=tables,
     )
     keep_live_scores(run.workspace, run.changes, entry, history, scored)
-    _archive(run, entry, page)
+    _archive(run, entry, page, history.zone)
 
 
-def _archive(run: Run, entry: Published, page: Stored | None) -> None:
+def _archive(run: Run, entry: Published, page: Stored | None, zone: str | None) -> None:
     """Keep the forecast with its weather, and put it at the stable paths unless a later one is there."""
     task = current_task()
     workspace, folder = run.workspace, locate_entry(run.workspace, entry.name)
@@ -69,7 +70,8 @@ def _archive(run: Run, entry: Published, page: Stored | None) -> None:
     if not same:
         add_to_outbox(workspace, run.changes, run.settings.destinations, entry.name)
     if page:
-        files["page"] = _write_page(run, page)
+        html = stamp_planner(workspace.locate(page).read_text("utf-8"), kept.created, kept.version, zone)
+        files["page"] = _write_page(run, html.encode())
     for name in before.keys() - files.keys():  # An older forecast's plan or page must not pass for this one's.
         run.changes.remove(before[name])
     record = LatestRecord(forecast=entry.model_copy(update={"tables": kept.tables}), files=files)
@@ -82,10 +84,12 @@ def _archive(run: Run, entry: Published, page: Stored | None) -> None:
         task.log(f"the forecast is the latest, and archived as {entry.name}")
 
 
-def _write_page(run: Run, page: Stored) -> Stored:
+def _write_page(run: Run, html: bytes) -> Stored:
     path = run.workspace.forecasts / "latest.html"
-    placed = Stored(run.workspace.relate(path), page.digest)
-    return placed if run.workspace.is_intact(placed) else run.changes.copy(page, path)
+    placed = Stored(run.workspace.relate(path), digest_text(html))
+    if not run.workspace.is_intact(placed):
+        run.changes.draft(path).write_bytes(html)
+    return placed
 
 
 def _write_latest(run: Run, entry: Published, kept: Published) -> dict[str, Stored]:

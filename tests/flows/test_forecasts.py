@@ -141,7 +141,12 @@ def test_stations_get_names_totals_and_text_that_stays_text():
     closed = rows[rows["flag"].str.contains("closed")]
     assert (len(closed), closed["count"].max(), set(closed["station_name"])) == (24, 0, {"Pier 4"})
     assert "'=1+1" in set(pd.read_csv(record.outputs["latest_csv"])["station_name"])
-    assert "<script" not in Path(record.outputs["report"]).read_text("utf-8")
+    for name in ("report", "page"):
+        html = Path(record.outputs[name]).read_text("utf-8")
+        assert "<script>alert" not in html
+        assert "&lt;script&gt;alert" in html
+    assert Path(record.outputs["page"]).name == "latest.html"
+    assert "by model version 1" in html
 
 
 def test_a_daily_history_is_forecast_by_the_day():
