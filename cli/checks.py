@@ -45,7 +45,7 @@ def check(config: Path | None, out: Path | None, as_json: bool, **options: Any) 
 
 
 @click.command()
-@click.argument("history", nargs=-1, required=True, type=o.PATH)
+@click.argument("history", nargs=-1, required=True, type=o.SOURCE)
 @o.group(o.future, o.horizon)
 @click.option("--force", is_flag=True, help="Replace the files if they exist.")
 @o.group(o.reading, o.common)
@@ -81,25 +81,32 @@ def init(config: Path | None, force: bool, as_json: bool, **options: Any) -> Non
         say_section("Next", ["`bikecast run` forecasts once, and `bikecast serve` keeps doing so."])
 
 
-def _ingest_and_repair(settings: "Settings", quiet: bool) -> tuple["LocalRunner", "Ingested"]:
+def _ingest_and_repair(given: "Settings", quiet: bool) -> tuple["LocalRunner", "Ingested"]:
     """The first stages of a training, with no server. Neither the weather service nor the feed is asked."""
     from ..sources.files.find import find_files, require_history
 
-    require_history(find_files(settings.history))  # A wrong path need not wait for the imports.
+    require_history(given.history)
+    find_files(
+        [path for path in given.history if isinstance(path, Path)]
+    )  # A wrong path need not wait for the imports.
     from ..forecasting.features.workdays import check_country
+    from ..runtime.copies import localise
     from ..runtime.local import LocalRunner
     from ..store.formats import create_workspace
     from ..store.tables import TableStore
     from ..tasks.expose import expose
+    from ..tasks.fetch import fetch
     from ..tasks.ingest import ingest, refuse_renumbering
     from ..tasks.repair import repair
     from ..tasks.status import add_status
     from ..tasks.weather import add_weather
     from .summary import say_section
 
+    settings = localise(given)
     check_country(settings.country)
     runner = LocalRunner(TableStore(create_workspace(settings.workspace)), settings.workers)
     with runner.running():
+        fetch(settings)
         history = ingest(settings.history, settings.stations, settings)
         refuse_renumbering(history)
         offline = settings.model_copy(update={"latitude": None, "gbfs_url": None})
@@ -114,7 +121,7 @@ def _ingest_and_repair(settings: "Settings", quiet: bool) -> tuple["LocalRunner"
 
 
 def _list_read(runner: "LocalRunner") -> list[str]:
-    return [line for task in ("ingest", "weather", "status") for line in runner.lines.get(task, [])]
+    return [line for task in ("fetch", "ingest", "weather", "status") for line in runner.lines.get(task, [])]
 
 
 def _retire_other_champion(runner: "LocalRunner", history: "Ingested") -> str | None:

@@ -23,10 +23,10 @@ def train(**options: Any) -> int:
 
 
 @click.command()
-@click.option("--history", "first", type=o.PATH, multiple=True, metavar="FILE...", help="Newer counts.")
+@click.option("--history", "first", type=o.SOURCE, multiple=True, metavar="FILE...", help="Newer counts.")
 @click.option("--scenario", type=o.PATH, metavar="FILE", help="What if: weather or inputs to lay over the real ones.")
 @o.group(o.history, o.forecast, o.out("the forecast"), o.timing, o.publish, o.reading, o.common)
-def predict(first: tuple[Path, ...], history: tuple[Path, ...], **options: Any) -> int:
+def predict(first: tuple[Path | str, ...], history: tuple[Path | str, ...], **options: Any) -> int:
     """Forecast with the champion. Newer counts refresh its level, without retraining."""
     return _launch("predict", options | {"history": first + history})
 

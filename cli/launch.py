@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -71,8 +72,8 @@ def launch(name: str, given: dict[str, Any], as_json: bool) -> int:
     if not settings.alert_urls:  # A mistake need not wait for a server, unless it takes a run to tell someone of it.
         load(given.get("config"), named)
         for option in ("history", "weather", "weather_forecasts", "future", "stations", "scenario", "file"):
-            if paths := given.get(option):
-                find_files(paths if isinstance(paths, tuple) else [paths])
+            places = value if isinstance(value := given.get(option), tuple) else [value]
+            find_files([place for place in places if isinstance(place, Path)])
     workspace = create_workspace(settings.workspace)
     show_progress(not as_json)
     progress.debug("starting")

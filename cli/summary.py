@@ -8,13 +8,16 @@ from pathlib import Path
 
 import click
 
+from ..schemas.remote import mask_url
 from ..store.runs import LogLine, RunRecord, list_runs, read_lines
 from ..store.workspace import Workspace
 
 MAX_LINES = 8  # Of one task's log. `bikecast logs` has the rest.
-TOLD_TASKS = {"ingest": "Read", "weather": "Weather", "status": "Status", "expose": "Demand", "repair": "Repaired"}
+TOLD_TASKS = {"fetch": "Fetched"}
+TOLD_TASKS |= {"ingest": "Read", "weather": "Weather", "status": "Status", "expose": "Demand", "repair": "Repaired"}
 TOLD_TASKS |= {"past-forecasts": "Foreseen", "stock": "Stock"}
 TOLD_TASKS |= {"predict": "Forecast", "plan": "Plan", "scenario": "What if", "contrast": "Scenario", "fill": "Filled"}
+TOLD_TASKS |= {"deliver": "Delivered"}
 READING_TASKS = ("ingest", "weather", "status", "expose", "repair")
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -37,7 +40,10 @@ def add_command(message: str, suggested: Sequence[str] | None) -> str:
     """The message, with the options in its last line made into this command as it should be run again."""
     if not suggested or "trigger" in sys.argv[1:2]:
         return message
-    explanation, command = message.rpartition("\n")[0], shlex.join(["bikecast", *sys.argv[1:], *suggested])
+    explanation, command = (
+        message.rpartition("\n")[0],
+        shlex.join(["bikecast", *map(mask_url, sys.argv[1:]), *suggested]),
+    )
     return f"{explanation}\nIf that is right, run: {command}"
 
 

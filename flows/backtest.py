@@ -12,6 +12,7 @@ from ..runtime.session import open_run
 from ..store.results import Trained
 from ..store.runs import RunRecord
 from ..tasks.features import make_features
+from ..tasks.fetch import fetch
 from ..tasks.ingest import ingest, refuse_renumbering
 from ..tasks.past_forecasts import gather_past_forecasts
 from ..tasks.plan import replay_plans
@@ -45,6 +46,7 @@ def backtest(
     given = {"origins": origins, "step_days": step_days, "gap_days": gap_days, "recipe": recipe, "search": search}
     given |= {"weather_forecasts": weather_forecasts, "previous_runs": previous_runs}
     with open_run(config, settings, RunOptions(False, as_of, out), history=history, horizon=horizon, **given) as run:
+        fetch(run.settings)
         ingested = ingest(run.settings.history, run.settings.stations, run.settings)
         refuse_renumbering(ingested)
         ingested = cut_at_origin(run, add_conditions(run, ingested))

@@ -23,7 +23,9 @@ from ..store.results import Forecasted, Ingested, Repaired, Requested
 from ..store.runs import RunRecord
 from ..store.scoring import list_plans_to_score, list_to_score
 from ..tasks.contrast import contrast
+from ..tasks.deliver import deliver
 from ..tasks.features import make_features
+from ..tasks.fetch import fetch
 from ..tasks.fit import fit
 from ..tasks.ingest import ingest
 from ..tasks.merge import merge
@@ -60,9 +62,10 @@ def predict(
     """Forecast with the champion. Newer history refreshes its recent level, without retraining."""
     publish, what_if = publish and not scenario, (scenario.absolute(),) if scenario else ()
     options = RunOptions(publish, as_of, out, format, what_if, inherit_from_champion=True)
-    with open_run(config, settings, options, history=history, future=future, horizon=horizon) as run:
+    with open_run(config, settings, options, deliver, history=history, future=future, horizon=horizon) as run:
         champion = require_champion(run.workspace)
         run.record.version = champion.number
+        fetch(run.settings)
         files = ingest(run.settings.history, run.settings.stations, run.settings) if run.settings.history else None
         ingested = merge_with_champion(run, champion, files)
         origin = find_origin(run.as_of, ingested)

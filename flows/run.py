@@ -13,7 +13,9 @@ from ..runtime.outcome import show_forecast
 from ..runtime.session import open_run
 from ..store.champion import require_champion
 from ..store.runs import RunRecord
+from ..tasks.deliver import deliver
 from ..tasks.features import make_features
+from ..tasks.fetch import fetch
 from ..tasks.ingest import ingest
 from ..tasks.repair import repair
 from ..tasks.report import keep_report, report
@@ -42,7 +44,9 @@ def run(
 ) -> RunRecord:
     """Train, then forecast with the champion. With no history and no settings file, on the bundled example."""
     given = {"history": history, "future": future, "recipe": recipe, "search": search, "horizon": horizon}
-    with open_run(config, settings, RunOptions(publish, as_of, out, format, example_if_unset=True), **given) as this:
+    options = RunOptions(publish, as_of, out, format, example_if_unset=True)
+    with open_run(config, settings, options, deliver, **given) as this:
+        fetch(this.settings)
         files = ingest(this.settings.history, this.settings.stations, this.settings)
         ingested = cut_at_origin(this, add_conditions(this, files, to_forecast=True))
         trained, screening, champion = train_model(this, ingested, force)

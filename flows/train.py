@@ -21,7 +21,9 @@ from ..store.runs import RunRecord
 from ..tasks.challenge import challenge
 from ..tasks.compare import compare
 from ..tasks.cross_validate import cross_validate
+from ..tasks.deliver import deliver
 from ..tasks.features import make_features
+from ..tasks.fetch import fetch
 from ..tasks.fit import fit
 from ..tasks.gate import gate
 from ..tasks.ingest import ingest
@@ -49,9 +51,10 @@ def train(
 ) -> RunRecord:
     """Train a model on the history. It becomes the champion if it passes the gate."""
     options = RunOptions(publish, as_of, out)
-    with open_run(config, settings, options, history=history, recipe=recipe, search=search) as run:
+    with open_run(config, settings, options, deliver, history=history, recipe=recipe, search=search) as run:
         if accept:
             accept_finding(run, accept)
+        fetch(run.settings)
         ingested = ingest(run.settings.history, run.settings.stations, run.settings)
         ingested = cut_at_origin(run, add_conditions(run, ingested))
         trained, _, _ = train_model(run, ingested, force)

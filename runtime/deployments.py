@@ -26,6 +26,7 @@ from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound, PrefectHTTPS
 from prefect.states import Scheduled
 from prefect.workers.process import ProcessWorker
 
+from ..schemas.config import holds_secret
 from ..schemas.errors import InputError
 from .project import DEPLOYMENTS_NAME
 from .server import progress
@@ -113,6 +114,12 @@ def find_deployment(owner: Owner, name: str) -> DeploymentResponse:
 def start_run(owner: Owner, name: str, parameters: dict[str, Any], due: datetime | None = None) -> FlowRun:
     deployment = find_deployment(owner, name)
     known = (deployment.parameter_openapi_schema or {}).get("properties", {})
+    given = [
+        *parameters.items(),
+        *(settings.items() if isinstance(settings := parameters.get("settings"), dict) else ()),
+    ]
+    if secret := [key for key, value in given if holds_secret(key, value)]:
+        raise InputError(f"`{secret[0]}` may hold a secret, which Prefect would store. Set it in bikecast.toml.")
     if unknown := set(parameters) - set(known):
         raise InputError(f"`{name}` has no parameter `{min(unknown)}`. It has: {', '.join(known)}.")
     with get_client(sync_client=True) as client:

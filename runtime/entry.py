@@ -13,9 +13,9 @@ from prefect import Flow
 from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.states import Cancelled, Completed
-from pydantic import MISSING, SecretStr
+from pydantic import MISSING
 
-from ..schemas.config import SECRETS, find_config, load_settings
+from ..schemas.config import find_config, hide_secrets, load_settings
 from ..schemas.errors import InputError
 from ..sources.files.frames import convert_frame
 from ..store.formats import create_workspace
@@ -53,17 +53,18 @@ class BikecastFlow(Flow[..., RunRecord]):
         signature = inspect.signature(self.fn)
         own = {name: kwargs.pop(name) for name in signature.parameters if name in kwargs}
         parameters = dict(signature.bind(*args, **own).arguments)
-        if isinstance(history := parameters.get("history"), str | Path | pd.DataFrame | pd.Series):
+        if isinstance(history := parameters.get("history"), str | Path | dict | pd.DataFrame | pd.Series):
             parameters["history"] = [history]
         elif not isinstance(history, list | tuple | None):
-            raise InputError("`history` must be a pandas DataFrame, a path, or a list of those.")
+            raise InputError("`history` must be a pandas DataFrame, a path, a URL, a query, or a list of those.")
         if isinstance(forecasts := parameters.get("weather_forecasts"), str | Path | pd.DataFrame):
             parameters["weather_forecasts"] = [forecasts]
         if isinstance(parameters.get("as_of"), date):
             parameters["as_of"] = parameters["as_of"].isoformat()
         settings = (parameters.get("settings") or {}) | kwargs
         # Prefect stores a run's parameters, and shows them in its UI.
-        return parameters | {"settings": {name: _hide(name, value) for name, value in settings.items()}}
+        parameters |= {name: hide_secrets(name, parameters[name]) for name in parameters.keys() & {"history"}}
+        return parameters | {"settings": {name: hide_secrets(name, value) for name, value in settings.items()}}
 
     def run_on(self, server: Server | None, parameters: dict[str, Any]) -> State:
         with connect(server):
@@ -102,11 +103,3 @@ def _store_frames(tables: TableStore, name: str, value: Any) -> Any:
         return value
     content = convert_frame(value, name).content
     return tables.workspace.locate(tables.put(f"{name}.parquet", lambda path: path.write_bytes(content)))
-
-
-def _hide(name: str, value: Any) -> Any:
-    if name not in SECRETS:
-        return value
-    if isinstance(value, list | tuple):
-        return [_hide(name, item) for item in value]
-    return SecretStr(value) if isinstance(value, str) else value

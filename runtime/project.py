@@ -7,6 +7,7 @@ from typing import Any
 import tomlkit
 from tomlkit.items import Item
 
+from ..schemas.remote import Remote
 from ..schemas.settings import Settings
 
 DEPLOYMENTS_NAME = "prefect.yaml"
@@ -34,6 +35,7 @@ exclude = [{ start = 2024-03-04T00:00:00, end = 2024-03-06T00:00:00 }]
 closures = [{ start = 2024-12-24T00:00:00, end = 2024-12-27T00:00:00, stations = ["17"] }]
 events = [{ name = "Marathon", start = 2024-09-29T08:00:00, end = 2024-09-29T17:00:00, factor = 1.5 }]
 search = "random"
+destinations = ["s3://bikes/forecasts", "postgresql://bikecast@db.example.org/bikes"]
 alert_urls = ["https://example.org/hook"]
 workers = 2
 dask_scheduler = "tcp://127.0.0.1:8786"
@@ -61,6 +63,7 @@ def write_config(values: dict[str, object], folder: Path) -> str:
 def _to_toml(value: Any, folder: Path) -> Item:
     if isinstance(value, Item):
         return value
+    value = value.reveal() if isinstance(value, Remote) else value
     if isinstance(value, dict):
         (table := tomlkit.inline_table()).update(value)
         return table

@@ -16,7 +16,7 @@ from prefect.exceptions import TerminationSignal
 from prefect.states import Completed
 
 from ..forecasting.parallel import map_on_cores
-from ..schemas.settings import Settings
+from ..schemas.settings import LocalSettings
 from ..store.cache import list_files
 from ..store.files import Stored, write_record
 from ..store.findings import OpenFindings
@@ -38,7 +38,7 @@ TRANSIENT_ERRORS = {errno.EAGAIN, errno.EBUSY, errno.EINTR, errno.EIO, errno.EST
 @dataclass(frozen=True)
 class Run:
     workspace: Workspace
-    settings: Settings
+    settings: LocalSettings
     configured: bool  # Whether there is a settings file.
     overrides: tuple[str, ...]  # The settings that do not come from that file.
     as_of: datetime | None
