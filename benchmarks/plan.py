@@ -18,7 +18,6 @@ from bikecast.schemas.times import DAY, HOUR, WEEK
 QUARTER = HOUR / 4
 ORIGINS = {"manhattan": (61, 1), "bay_area": (30, 3)}  # How many, and the days between them.
 STOCK_DAYS, STOCK_HOURS, AHEAD = pd.date_range("2024-03-13", "2024-03-22"), (6, 12, 16), 3 * HOUR
-NEAR = HOUR / 3  # A report so close to a time tells the stock then.
 
 
 def locate(city: str, name: str) -> Path:
@@ -65,6 +64,7 @@ def score_targets(city: str) -> dict[str, float]:
 
 
 def score_stock(city: str) -> dict[str, float]:
+    """The stock at a time is that of the last report by then."""
     status, found = pd.read_parquet(locate(city, "status.parquet")).astype({"station": str}), []
     model = Forecaster(country="US", stations=locate(city, "stations.csv"))
     trips = pd.read_parquet(locate(city, "trips.parquet"))
@@ -72,9 +72,9 @@ def score_stock(city: str) -> dict[str, float]:
     for origin in (day + hour * HOUR for day in STOCK_DAYS for hour in STOCK_HOURS):
         rows = model.predict(horizon=3, as_of=origin).astype({"station": str})
         ahead = rows[rows["datetime"] == origin + AHEAD - HOUR].set_index("station")[["bikes", "p_empty", "p_full"]]
-        before = status[status["datetime"] <= origin].groupby("station")[["bikes", "docks"]].last()
-        near = status.assign(off=(status["datetime"] - origin - AHEAD).abs()).query("off <= @NEAR")
-        then = near.sort_values("off").groupby("station")[["bikes", "docks"]].first()
+        before, then = (
+            status[status["datetime"] <= time].groupby("station").last() for time in (origin, origin + AHEAD)
+        )
         found.append(ahead.join(before.add_prefix("now_")).join(then.add_prefix("true_")).dropna())
     rows = pd.concat(found)
     empty, full = rows["true_bikes"] == 0, rows["true_docks"] == 0

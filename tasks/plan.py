@@ -8,6 +8,7 @@ from ..planning.plan import Plans, make_plans
 from ..planning.scoring import describe_plan_scores, score_plans
 from ..planning.wording import describe_plan
 from ..runtime.stage import current_task, stage
+from ..schemas.columns import NO_STATION
 from ..schemas.tables import Backtest, FirstDays, Plan, PlanScores, Stations, Stock, Target
 from ..store.files import Table
 from ..store.results import Predicted, Validated
@@ -67,8 +68,8 @@ def _make(
     plans = make_plans(days, listed, stock and task.tables.read(stock), partial(recall_flows, target, gap_days))
     if not plans:
         task.log("there is no plan, since no station's capacity is known; --stations or --status gives them")
-    elif lacking := days["station"].nunique() - plans.plan["station"].nunique():
-        task.log(f"{lacking:,} stations have no capacity, and so no plan")
+    elif lacking := len(set(days["station"].unique()) - {NO_STATION, *plans.plan["station"]}):
+        task.log(f"stations without a capacity, and so without a plan: {lacking:,}")
     return plans
 
 
