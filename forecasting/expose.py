@@ -98,7 +98,7 @@ def _judge(rides: np.ndarray, shares: np.ndarray, stations: list[str], name: str
     fault = f"by the status, too many rides {'start at empty' if name == 'with_bike' else 'end at full'} stations"
     if hours := _find_shift(counted, rates, shares):
         way = f"{abs(hours)} hour{'s' * (abs(hours) > 1)} {'later' if hours > 0 else 'earlier'}"
-        return shares * np.nan, f"{fault}, and it would fit if it were {way}", 1
+        return shares * np.nan, f"{fault}, and it would fit better if it were {way}", 1
     by_day = (seen - MAX_SHARE_WHILE_EMPTY * rates * empty).sum(axis=1)
     wrong_days = by_day.sum(axis=1) > SPARE_RIDES
     wrong_stations = by_day[~wrong_days].sum(axis=0) > SPARE_RIDES
