@@ -51,7 +51,8 @@ def make_time_axis(step: str, steps: int) -> Json:
     stops = [{"dtickrange": between, "value": form} for between, form in forms.items()]
     axis = {"type": "date", "nticks": DATE_TICKS, "tickformatstops": stops, "hoverformat": "%a %-d %b %Y"}
     if step == "hour":
-        return axis | {"hoverformat": "%a %-d %b, %H:%M", "showgrid": True, "ticklabelmode": "period"}
+        labels = "period" if steps <= 24 * DATE_TICKS else "instant"  # A tick for each day: its name stands under it.
+        return axis | {"hoverformat": "%a %-d %b, %H:%M", "showgrid": True, "ticklabelmode": labels}
     return axis | ({"dtick": day} if steps <= DATE_TICKS else {})
 
 

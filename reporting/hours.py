@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..schemas.columns import RIDE_DECIMALS
-from .blocks import HoursBlock
+from .blocks import HoursBlock, Json
 from .charts import list_values, make_time_axis
 from .timeline import Window
 from .wording import say_code, say_count, say_span
@@ -23,16 +23,21 @@ def pack_hours(
     system: pd.DataFrame,
     window: Window,
     names: pd.Series,
-    about: Mapping[Hashable, str],
+    about: Mapping[Hashable, Json],
     note: str = "",
 ) -> HoursBlock:
-    """`rows` and `system` are Forecast or Backtest tables. `names` has every station, and `about` a word on some."""
+    """`rows` and `system` are Forecast or Backtest tables, and `names` has every station.
+
+    `about` has some stations' `summary` and `capacity`.
+    """
     times = pd.DatetimeIndex(system["datetime"].unique()).sort_values()
     most = min(max(MAX_ROWS // max(len(names), 1), MIN_STEPS), MAX_STEPS)
     if len(times) > most:
         whole, times = say_count(len(times), window.step), times[times >= window.first][:most]
         note += f" Of the forecast's {whole}, this page has {say_span(times[0], times[-1])}. Its files have them all."
     columns = [name for name in COLUMNS if name in rows]
+    if "bikes" in columns:
+        note += " Departures and arrivals are the demand, whether or not a bike or a dock is there."
     flags = pd.Index(sorted({*rows["flag"].unique(), *system["flag"].unique()}))
     packs = _pack(rows, names.index, times, columns, flags) if len(names) else []
     data = {
@@ -45,7 +50,7 @@ def pack_hours(
         "decimals": RIDE_DECIMALS,
         "system": _pack(system.assign(station=""), pd.Index([""]), times, columns, flags)[0],
         "stations": [
-            {"id": station, "name": name, "about": about.get(station, ""), "pack": pack}
+            {"id": station, "name": name, "pack": pack, **about.get(station, {})}
             for (station, name), pack in zip(names.items(), packs, strict=True)
         ],
     }

@@ -1,6 +1,6 @@
 """The plan in the crew's words: what each station needs, and the lists of moves or targets."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..schemas.columns import RIDE_DECIMALS
 from ..schemas.times import DAY
-from .blocks import Cell, Expiry, Fact, Section, TableBlock, make_table
+from .blocks import Cell, Expiry, Fact, Json, Section, TableBlock, make_table
 from .charts import BLUE, GREY, ORANGE
 from .places import Mark, link_stations
 from .wording import UNDEFINED, say_count, say_day, say_number
@@ -32,7 +32,7 @@ def has_status(plan: pd.DataFrame) -> bool:
 
 
 def list_needs(plan: pd.DataFrame, stations: pd.Index) -> pd.DataFrame:
-    """By id: a `kind` of NEED_MARKS, a `weight` in bikes, a short `text` and the sentences `about` it."""
+    """By id: a `kind` of NEED_MARKS, a `weight` in bikes and a short `text`."""
     if has_status(plan):
         move = plan["move"].astype(float)
         kinds = np.select([move > 0, move < 0, move == 0], [BRING, TAKE, LEAVE], UNREPORTED)
@@ -43,9 +43,16 @@ def list_needs(plan: pd.DataFrame, stations: pd.Index) -> pd.DataFrame:
         kinds = np.select([plan["low"] > np.ceil(half), plan["high"] < np.floor(half)], [FULLER, EMPTIER], HALF)
         weights = (plan["target"] - half).abs().where(kinds != HALF, 0)
         texts = [f"Start with {target}" for target in plan["target"]]
-    about = [_describe_station(row, text) for row, text in zip(plan.to_dict("records"), texts, strict=True)]
-    needs = pd.DataFrame({"kind": kinds, "weight": weights, "text": texts, "about": about}).set_index(plan["station"])
-    return needs.reindex(stations).fillna({"kind": UNPLANNED, "weight": 0, "text": UNPLANNED, "about": ""})
+    needs = pd.DataFrame({"kind": kinds, "weight": weights, "text": texts}).set_index(plan["station"])
+    return needs.reindex(stations).fillna({"kind": UNPLANNED, "weight": 0, "text": UNPLANNED})
+
+
+def describe_stations(plan: pd.DataFrame, needs: pd.DataFrame) -> dict[Hashable, Json]:
+    texts = needs["text"].to_dict()
+    return {
+        row["station"]: {"summary": _describe_station(row, texts.get(row["station"], "")), "capacity": row["capacity"]}
+        for row in plan.to_dict("records")
+    }
 
 
 def describe_plan(plan: pd.DataFrame) -> Iterator[Fact]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from .blocks import Page
+from .blocks import Json, Page
 from .content import OUTCOME_MARK, ForecastReport, PlannerContent, StudyReport
 from .forecast_page import compose_forecast_page
 from .planner_page import compose_planner_page
@@ -41,12 +41,13 @@ def render_study(content: StudyReport) -> str:
 
 
 def _render(page: Page) -> str:
-    return TEMPLATES.get_template("page.html").render(page=page, scripts=_read_scripts())
+    return TEMPLATES.get_template("page.html").render(page=page, **_read_scripts())
 
 
 @cache
-def _read_scripts() -> dict[str, str]:
-    """Each script by its hash. The page's Content-Security-Policy lets no other run."""
-    plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
-    scripts = [Path(str(path)).read_text("utf-8") for path in (plotly, FOLDER / "page.js")]
-    return {base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(): script for script in scripts}
+def _read_scripts() -> Json:
+    """With their hashes, since the page's Content-Security-Policy lets no other script run."""
+    library = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
+    plotly, script = (Path(str(path)).read_text("utf-8") for path in (library, FOLDER / "page.js"))
+    hashes = [base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in (plotly, script)]
+    return {"plotly": plotly, "script": script, "hashes": hashes}

@@ -9,7 +9,7 @@ from .charts import BLUE
 from .content import PlannerContent
 from .headline import describe_forecast, explain_flags, list_details
 from .hours import pack_hours
-from .moves import DOWN, NEED_MARKS, STEADY, UP, describe_plan, has_status, list_needs, show_plan
+from .moves import DOWN, NEED_MARKS, STEADY, UP, describe_plan, describe_stations, has_status, list_needs, show_plan
 from .places import Mark, chart_map, make_finder, name_stations, sum_rides
 from .timeline import Window, choose_window, show_coming
 from .wording import say_count, say_time
@@ -53,10 +53,10 @@ def compose_planner_page(content: PlannerContent) -> Page:
 
 def _show_stations(content: PlannerContent, window: Window, names: pd.Series, rides: pd.Series) -> Section:
     """The map shows the best that is known of a station's need: its move, its target, its net flow or its rides."""
-    rows, plan = content.coming.rows, content.plan
+    rows, plan, about = content.coming.rows, content.plan, {}
     if plan is not None and len(plan):
         shown, marks, heading = list_needs(plan, names.index), NEED_MARKS, "Needs"
-        title = "What each station needs"
+        title, about = "What each station needs", describe_stations(plan, shown)
         note = f"A larger mark is {'a larger move' if has_status(plan) else 'a target further from half full'}."
     elif "net" in rows:
         first_day = rows[rows["datetime"].between(window.first, window.first + DAY, inclusive="left")]
@@ -77,5 +77,4 @@ def _show_stations(content: PlannerContent, window: Window, names: pd.Series, ri
     if not places:
         note += " There is no map, since no station has coordinates."
     finder = make_finder(names, texts, numbers, note, "half" if places else "wide")
-    about = shown["about"].to_dict() if "about" in shown else {}
     return Section("Stations", "", (*places, finder, pack_hours(rows, content.coming.system, window, names, about)))

@@ -29,11 +29,17 @@ function make(tag, className, ...children) {
   return element;
 }
 
+// Starting Plotly takes longer than all the rest, so the text and the tables do not wait for it.
+function loadPlotly() {
+  if (!window.Plotly) document.body.append(make("script", "", find("#plotly").textContent));
+  return window.Plotly;
+}
+
 function draw(plot, data, layout) {
   const isMap = layout.meta === "map";
   const tools = { displayModeBar: isMap, modeBarButtons: [["zoomIn2d", "zoomOut2d", "pan2d", "autoScale2d"]] };
   const config = { ...tools, displaylogo: false, responsive: true, showTips: false };
-  return Plotly.react(plot, data, { ...layout, template: LOOK }, config);
+  return loadPlotly().react(plot, data, { ...layout, template: LOOK }, config);
 }
 
 async function drawFigures() {
@@ -41,6 +47,7 @@ async function drawFigures() {
     const { data, layout } = JSON.parse(script.textContent), plot = script.previousElementSibling;
     await draw(plot, data, layout);
     if (layout.meta === "map") plot.on("plotly_click", ({ points }) => goTo(points[0].customdata));
+    if (layout.meta === "map" && shown.station) pointAtStation();
     await new Promise((resolve) => setTimeout(resolve)); // The page answers the reader between two charts.
   }
 }
@@ -107,24 +114,25 @@ async function unpack(pack) {
 }
 
 async function openStation(id, scroll) {
-  const station = hours.stations.find((each) => each.id === id), mine = (shown = {});
+  const station = hours.stations.find((each) => each.id === id), mine = (shown = { station });
   mine.values = await unpack(station?.pack ?? hours.system);
   if (shown !== mine) return;
   const aside = station && station.name !== id ? [" ", make("small", "", id)] : [];
   find("#hours h3").replaceChildren(station?.name ?? systemTitle, ...aside);
-  find("#about").textContent = station?.about ?? (id && `This page has no station with the id “${id}”.`);
+  find("#about").textContent = station ? (station.summary ?? "") : id && `This page has no station with the id “${id}”.`;
   find("#together").hidden = !station;
-  const map = find(".map");
-  if (map?.data) Plotly.relayout(map, { annotations: pointAt(map, id) });
+  pointAtStation();
   showPeriod();
   if (scroll) find("#hours").scrollIntoView();
 }
 
-function pointAt(map, id) {
-  return map.data.flatMap(({ customdata, x, y, hovertext }) => {
-    const at = customdata.indexOf(id), style = { bgcolor: "#fff", bordercolor: INK, arrowwidth: 1.5, font: { color: INK } };
-    return at < 0 ? [] : [{ x: x[at], y: y[at], text: hovertext[at], ax: 0, ay: -40, ...style }];
+function pointAtStation() {
+  const map = find(".map"), style = { ax: 0, ay: -40, bgcolor: "#fff", bordercolor: INK, font: { color: INK } };
+  const annotations = map?.data?.flatMap(({ customdata, x, y, hovertext }) => {
+    const at = customdata.indexOf(shown.station?.id);
+    return at < 0 ? [] : [{ x: x[at], y: y[at], text: hovertext[at], arrowwidth: 1.5, ...style }];
   });
+  if (annotations?.length || map?.layout?.annotations?.length) loadPlotly().relayout(map, { annotations });
 }
 
 const readDay = (time) => Date.parse(time.slice(0, 10));
@@ -180,17 +188,23 @@ function drawRides(times, { count, p10, p90, arrivals, actual }) {
   ];
   const yaxis = { rangemode: "tozero", hoverformat: `.${hours.decimals}f` };
   const plot = find("#rides");
-  Plotly.purge(plot); // Its width changes as the chart of the stock comes and goes.
+  loadPlotly().purge(plot); // Its width changes as the chart of the stock comes and goes.
   draw(plot, traces.filter(Boolean), { xaxis: { ...hours.axis }, yaxis, hovermode: "x unified" });
 }
 
 function drawStock(times, { bikes, p_empty, p_full }) {
   const x = times.slice(0, bikes.findLastIndex((value) => value !== null) + 1);
   const chance = (y, name, color) => ({ type: "bar", x, y, name, marker: { color }, yaxis: "y2" });
-  const traces = [drawLine(x, bikes, "Bikes", INK), chance(p_empty, "Empty", BLUE), chance(p_full, "Full", ORANGE)];
-  draw(find("#stock"), traces, {
+  const capacity = shown.station?.capacity, dashed = { mode: "lines", line: { color: INK, width: 1, dash: "dot" } };
+  const traces = [
+    drawLine(x, bikes, "Bikes", INK, { cliponaxis: false }),
+    capacity && drawLine(x, x.map(() => capacity), "Docks", INK, dashed),
+    chance(p_empty, "Empty", BLUE),
+    chance(p_full, "Full", ORANGE),
+  ];
+  draw(find("#stock"), traces.filter(Boolean), {
     xaxis: { ...hours.axis, anchor: "y2", nticks: 6 },
-    yaxis: { domain: [0.45, 1], rangemode: "tozero", tickformat: "~f" },
+    yaxis: { domain: [0.45, 1], rangemode: "tozero" },
     yaxis2: { domain: [0, 0.33], range: [0, 1], dtick: 0.5, tickformat: ".0%", hoverformat: ".0%" },
     hovermode: "x unified",
     hoversubplots: "axis",
@@ -212,8 +226,8 @@ function fillNumbers(times, known) {
     ["actual", "Counted", (value) => cell(value)],
     ["arrivals", "Arrivals", rides()],
     ["bikes", "Bikes", (value) => cell(value)],
-    ["p_empty", "Empty", chance],
-    ["p_full", "Full", chance],
+    ["p_empty", "Empty", chance, "chance"],
+    ["p_full", "Full", chance, "chance"],
     ["net", "Net flow", rides(known.net_p10, known.net_p90), known.net_p10 && "80% interval"],
     ["flag", "Flag", (code) => cell(hours.flags[code])],
   ].filter(([name]) => known[name] && (name !== "flag" || known.flag.some((code) => hours.flags[code])));
@@ -225,7 +239,7 @@ function fillNumbers(times, known) {
     row.dataset.time = time;
     return row;
   });
-  const heads = columns.map(([, name, , more]) => make("th", "number", name, more ? make("small", "range", more) : ""));
+  const heads = columns.map(([, name, , more]) => make("th", "number", name, more ? make("small", more === "chance" ? "" : "range", more) : ""));
   const first = make("th", "", !known.count ? "There is no forecast for this period." : hours.step === "day" ? "Day" : "Hour");
   find("#numbers thead").replaceChildren(make("tr", "", first, ...heads));
   find("#numbers tbody").replaceChildren(...(known.count ? rows : []));
@@ -245,6 +259,5 @@ if (hours) {
   addEventListener("hashchange", followAddress);
   // A link to the station that is open changes no address.
   addEventListener("click", ({ target }) => target.closest?.("a")?.hash === location.hash && followAddress());
-  followAddress();
 }
-drawFigures();
+addEventListener("load", () => setTimeout(() => (hours && followAddress(), drawFigures())));

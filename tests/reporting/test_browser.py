@@ -22,7 +22,9 @@ MEASURE = """() => {
     return {
         overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
         collisions: ticks.flatMap(boxes => boxes.filter((box, i) => i && box.left < boxes[i - 1].right)).length,
-        empty: [...document.querySelectorAll(".plot:has(svg)")].filter(p => !p.querySelector(".trace, .hm")).length,
+        empty: [...document.querySelectorAll(".plot:has(svg)")].filter(plot =>
+            !plot.querySelector(".trace, .hm") || ![...plot.querySelectorAll(".xtick text")]
+                .some(tick => tick.textContent.trim() && tick.getBoundingClientRect().width)).length,
     };
 }"""
 
@@ -92,7 +94,7 @@ def test_a_planner_finds_a_station_by_name_and_reads_the_numbers_of_the_csv(visi
         for time in ("2023-10-23 17:00:00+02:00", "2023-10-26 08:00:00+02:00", "2023-10-29 02:00:00+01:00"):
             assert read_numbers(page, time[:16]) == csv.loc[time].dropna().tolist()
         assert page.evaluate("document.querySelector('#rides').data.at(-1).y") == csv["count"].tolist()
-        expect(page.locator("#stock .trace")).to_have_count(3)
+        expect(page.locator("#stock .trace")).to_have_count(4)
         page.locator("#period").select_option(label="Sun 29 Oct 2023")
         expect(page.locator("#numbers tbody tr")).to_have_count(25)
         expect(page.get_by_text("out of date").filter(visible=True)).to_have_count(0)
