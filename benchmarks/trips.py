@@ -1,46 +1,54 @@
-"""Time the way from monthly trip files to hourly counts, against pandas.read_csv and groupby.
+"""Time `bikecast check` on large logs, many files and wide tables: `python benchmarks/trips.py`.
 
-    python benchmarks/trips.py [--trips 10000000] [--folder DIR]
-
-Each reader runs in a process of its own, so that its peak memory is its own. Imports are not timed. bikecast reads
-files on one thread for each core, as its `ingest` task does; the ratio is of elapsed times.
+Every figure is of a whole process, with a new workspace unless the row says otherwise. It takes about three minutes.
 """
 
-import argparse
-import multiprocessing
-import os
 import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from bikecast.schemas.settings import InputSettings
-from bikecast.sources.counts.history import read_history
-from bikecast.sources.counts.per_file import read_file
 
-MONTHS, STATIONS = 12, 700
-MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+BIKECAST = Path(sys.executable).with_name("bikecast")
+# It looks for no repeated trips, knows no zone and adds no zeros.
+GROUP_BY = """
+import sys, duckdb
+duckdb.execute('''
+    SELECT date_trunc('hour', time) AS hour, station, sum(departs) AS count, sum(1 - departs) AS arrivals
+    FROM (
+        SELECT unnest([started_at, ended_at]) AS time, unnest([start_station_id, end_station_id]) AS station,
+            unnest([1, 0]) AS departs
+        FROM read_csv(?, types = {start_station_id: VARCHAR, end_station_id: VARCHAR})
+    )
+    GROUP BY ALL
+''', [sys.argv[1:]]).df()
+"""
 
 
-def write_trips(folder: Path, trips: int) -> None:
-    """A year in the layout that Citi Bike, Divvy and Capital Bikeshare share, in no order, as they publish it."""
-    random = np.random.default_rng(0)
-    ids = pa.array([f"{5000 + number}.{number % 20:02}" for number in range(STATIONS)])
-    names = pa.array([f"W {number} St & {number % 12} Ave" for number in range(STATIONS)])
-    latitudes, longitudes = 40.6 + random.random(STATIONS) / 5, -74 + random.random(STATIONS) / 5
-    for month in pd.period_range("2024-01", periods=MONTHS, freq="M"):
-        size = trips // MONTHS
-        start = np.datetime64(month.start_time, "ms") + random.integers(month.days_in_month * 86_400_000, size=size)
-        here, there = (STATIONS * random.random((2, size)) ** 2).astype(int)
+class Seconds(NamedTuple):
+    wall: float
+    cpu: float
+
+
+def write_trips(folder: Path, trips: int, periods: pd.PeriodIndex, stations: int) -> None:
+    """A file for each period, in the layout that Citi Bike and Divvy share, and in no order, as they publish it."""
+    folder.mkdir(exist_ok=True)
+    random = np.random.default_rng(periods[0].ordinal)
+    ids = pa.array([f"{5000 + number}.{number % 20:02}" for number in range(stations)])
+    names = pa.array([f"W {number} St & {number % 12} Ave" for number in range(stations)])
+    latitudes, longitudes = np.random.default_rng(0).random((2, stations)) / 5 + [[40.6], [-74]]
+    for period in periods:
+        size, span = trips // len(periods), (period.end_time - period.start_time) // pd.Timedelta(milliseconds=1)
+        start = np.datetime64(period.start_time, "ms") + random.integers(span, size=size)
+        here, there = (stations * random.random((2, size)) ** 2).astype(int)
         table = {
             "ride_id": np.frombuffer(random.bytes(8 * size).hex().upper().encode(), "S16").astype(str),
             "rideable_type": pa.array(["classic_bike", "electric_bike"]).take(random.integers(2, size=size)),
@@ -56,70 +64,62 @@ def write_trips(folder: Path, trips: int) -> None:
             "end_lng": longitudes[there].round(6),
             "member_casual": pa.array(["member", "casual"]).take(random.integers(2, size=size)),
         }
-        pyarrow.csv.write_csv(pa.table(table), folder / f"{month}-tripdata.csv")
+        pyarrow.csv.write_csv(pa.table(table), folder / f"{period}-tripdata.csv")
 
 
-def count_with_bikecast(files: list[Path]) -> int:
-    settings = InputSettings(timezone="America/New_York")
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        history = read_history(files, settings, lambda some, how: list(pool.map(lambda f: read_file(f, how), some)))
-    return int(history.counts["count"].sum())
+def write_counts(folder: Path, days: pd.PeriodIndex, stations: int) -> None:
+    """A file for each day, with a row for each hour and station."""
+    folder.mkdir(exist_ok=True)
+    for day in days:
+        table = make_counters(day.start_time, 1, stations).melt("datetime", var_name="station", value_name="count")
+        table.sort_values("datetime", kind="stable").to_csv(folder / f"{day}.csv", index=False)
 
 
-def count_with_pandas(files: list[Path], columns: list[str] | None = None) -> int:
-    """It looks for no repeats, knows no zone and adds no zeros."""
-    months = []
-    for file in files:
-        trips = pd.read_csv(file, usecols=columns, dtype={"start_station_id": str}, parse_dates=["started_at"])
-        months.append(trips.groupby([trips["started_at"].dt.floor("h"), "start_station_id"]).size())
-    return int(pd.concat(months).groupby(level=[0, 1]).sum().sum())
+def make_counters(start: pd.Timestamp, days: int, counters: int) -> pd.DataFrame:
+    """A row for each hour, and a column for each counter."""
+    hours = pd.date_range(start, periods=24 * days, freq="h", name="datetime")
+    usual = np.outer(0.05 + np.exp(-((hours.hour - 14) ** 2) / 30), np.random.default_rng(0).uniform(5, 80, counters))
+    counts = np.random.default_rng(start.toordinal()).poisson(usual)
+    return pd.DataFrame(counts, hours, [f"Bridge {number:04}" for number in range(counters)]).reset_index()
 
 
-def count_with_two_columns(files: list[Path]) -> int:
-    return count_with_pandas(files, ["started_at", "start_station_id"])
+def time_process(*command: object) -> Seconds:
+    used, start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+    return Seconds(time.perf_counter() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used)
 
 
-def measure(reader: Callable[[list[Path]], int], files: list[Path]) -> tuple[int, float, float, float]:
-    """The total, the elapsed and the processor seconds, and the peak memory in GB."""
-    start, used = time.perf_counter(), time.process_time()
-    total = reader(files)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAXRSS_BYTES / 1e9
-    return total, time.perf_counter() - start, time.process_time() - used, peak
+def time_check(history: Path) -> Seconds:
+    workspace = history.with_name(f"{history.stem}-workspace")
+    return time_process(BIKECAST, "check", history, "--timezone", "America/New_York", "--workspace", workspace)
 
 
-def run_apart(function: Callable[..., Any], *arguments: object) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+def time_reading(scratch: Path) -> Iterator[tuple[str, float, str]]:
+    """For each row of the table: the work, its seconds, and its yardstick or a smaller case."""
+    write_trips(trips := scratch / "trips", 10_000_000, pd.period_range("2024-01", periods=12, freq="M"), 700)
+    ours, theirs = time_check(trips).wall, time_process(sys.executable, "-c", GROUP_BY, *trips.iterdir()).wall
+    yield "`check` of ten million trips", ours, f"{ours / theirs:.2f} times DuckDB's `GROUP BY` ({theirs:.1f} s)"
 
+    days = pd.period_range("2022-01-01", periods=1001, freq="D")
+    kinds = {
+        "counts": lambda folder, some: write_counts(folder, some, 50),
+        "trips": lambda folder, some: write_trips(folder, 1000 * len(some), some, 50),
+    }
+    for kind, write in kinds.items():
+        write(few := scratch / f"few-{kind}", days[:100])
+        write(many := scratch / f"many-{kind}", days[:1000])
+        tenth = time_check(few).cpu
+        yield f"`check` of 1,000 daily files of {kind}, CPU", time_check(many).cpu, f"100 files: {tenth:.1f} s"
+        write(many, days[1000:])
+        yield "The same with one more file, CPU", time_check(many).cpu, ""
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trips", type=int, default=10_000_000)
-    parser.add_argument("--folder", type=Path, help="keep the files here, and use them if they are there")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.folder or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        if not any(folder.glob("*-tripdata.csv")):
-            run_apart(write_trips, folder, options.trips)
-        files = sorted(folder.glob("*-tripdata.csv"))
-        readers = {
-            "bikecast": count_with_bikecast,
-            "pandas": count_with_pandas,
-            "pandas, two columns": count_with_two_columns,
-        }
-        results = {name: run_apart(measure, reader, files) for name, reader in readers.items()}
-        check = [Path(sys.executable).with_name("bikecast"), "check", *files, "--timezone", "America/New_York"]
-        start = time.perf_counter()
-        subprocess.run([*check, "--workspace", Path(scratch, "workspace")], check=True, stdout=subprocess.DEVNULL)
-        command = time.perf_counter() - start
-    for name, (total, seconds, used, peak) in results.items():
-        ratio = seconds / results["bikecast"][1]
-        print(f"{name:20} {total:,} trips {seconds:5.1f} s ({used:4.1f} s of CPU) {peak:5.2f} GB  ratio {ratio:.2f}")
-    print(f"{'bikecast check':20} {command:5.1f} s, with its start, its repair and the tables that it stores")
-    if len({total for total, *_ in results.values()}) > 1:
-        sys.exit("The totals differ.")
+    for counters in (300, 3000):
+        make_counters(days[0].start_time, 90, counters).to_csv(scratch / f"wide-{counters}.csv", index=False)
+    tenth, whole = (time_check(scratch / f"wide-{counters}.csv").cpu for counters in (300, 3000))
+    yield "`check` of 3,000 counters side by side for 90 days, CPU", whole, f"300 counters: {tenth:.1f} s"
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        for work, seconds, yardstick in time_reading(Path(folder)):
+            print(f"| {work} | {seconds:.1f} | {yardstick} |", flush=True)

@@ -1,7 +1,9 @@
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,34 +14,46 @@ from ..schemas.settings import InputSettings
 from ..schemas.sheets import SHEET_SCHEMAS
 from ..schemas.tables import Counts, Ledger, Quarantine, Stations, Weather
 from ..schemas.times import measure_span
+from ..sources.counts.bundles import Slices, join_contents, number_bundles, split_tables
 from ..sources.counts.contents import FileContents, FileFacts
 from ..sources.counts.history import read_history
 from ..sources.counts.per_file import read_file
 from ..sources.files.find import pick_only_file, require_history
 from ..sources.weather.forecasts import may_hold_forecasts
-from ..store.cache import digest_input, fingerprint, fingerprint_code, read_cached, write_cached
+from ..store.cache import digest_input, fingerprint, fingerprint_code, write_cached
 from ..store.files import Table
 from ..store.results import Ingested
 
 WRITERS = 4  # Threads that check and compress tables. More would only wait for the disk.
+Starter = Callable[[Callable[[], None]], None]  # Starts a job in the background.
 
 
 @dataclass(frozen=True)
-class _CachedFile:
-    tables: list[dict[str, Table[Any]]]
-    facts: FileFacts
+class _CachedFiles:
+    tables: list[Table[Any]]
+    slices: list[list[Slices]]
+    facts: list[FileFacts]
 
 
 @stage("ingest", outputs=("counts", "weather", "stations", "quarantine"))
 def ingest(files: tuple[Path, ...], stations: Path | None, settings: InputSettings) -> Ingested:
     """Read the history's files into checked tables of counts, weather and stations."""
-    task = current_task()
     require_history(files)
+    stores: list[Future[None]] = []
+    with ThreadPoolExecutor(WRITERS) as pool:  # The files' tables are cached while the history is put together.
+        ingested = _ingest(files, stations, settings, lambda job: stores.append(pool.submit(job)))
+    for store in stores:
+        store.result()
+    return ingested
+
+
+def _ingest(files: tuple[Path, ...], stations: Path | None, settings: InputSettings, start: Starter) -> Ingested:
+    task = current_task()
     workspace = task.tables.workspace
     with reading_files(workspace, files) as digests, reading_files(workspace, [stations] if stations else []) as listed:
         table = pick_only_file(listed, "--stations") if stations else None
         paths = [path for path in digests if path != table]  # It may lie in the history's folder.
-        history = read_history(paths, settings, partial(_read_each_file_once, task, digests), table)
+        history = read_history(paths, settings, partial(_read_each_file_once, task, digests, start), table)
     task.warn(*history.cautions)
     task.log(*history.notes)
     span = measure_span(history.counts["datetime"])
@@ -66,26 +80,30 @@ def refuse_renumbering(history: Ingested) -> None:
 
 
 def _read_each_file_once(
-    task: TaskContext, digests: dict[Path, str], paths: Sequence[Path], settings: InputSettings
+    task: TaskContext, digests: dict[Path, str], start: Starter, paths: Sequence[Path], settings: InputSettings
 ) -> list[FileContents]:
-    """Files are cached one by one, so a new month costs only its own file."""
-    workspace, code = task.tables.workspace, fingerprint_code("sources")
-    keys = {path: fingerprint(code, path.name, digests[path], settings) for path in paths}
-    cached = {path: entry[0] for path, key in keys.items() if (entry := read_cached(workspace, key, _CachedFile))}
-    unread = [path for path in paths if path not in cached]
+    """Files are cached one by one, or many small ones in bundles, so a new month costs only its own file."""
+    workspace, code = task.tables.workspace, fingerprint(fingerprint_code("sources"), settings)
+    numbers = number_bundles([path.name for path in paths], [path.stat().st_size for path in paths])
+    groups = [[path for _, path in group] for _, group in groupby(zip(numbers, paths, strict=True), itemgetter(0))]
+    keys = [fingerprint(code, [f"{path.name} {digests[path]}" for path in group]) for group in groups]
+    cached = {at: entry[0] for at, key in enumerate(keys) if (entry := task.tables.read_cached(key, _CachedFiles))}
+    new = [at for at in range(len(groups)) if at not in cached]
+    unread = [path for at in new for path in groups[at]]
     contents = dict(zip(unread, task.map(partial(read_file, settings=settings), unread), strict=True))
 
-    def cache_file(path: Path) -> None:
-        sheets, write = contents[path].tables, task.tables.write
-        stored = [{name: write(f"file-{name}", own[name], SHEET_SCHEMAS[name]) for name in own} for own in sheets]
-        if digest_input(workspace, path) == digests[path]:  # Or else it changed while it was read.
-            write_cached(workspace, keys[path], _CachedFile(stored, contents[path].facts))
+    def store_bundle(at: int) -> None:
+        tables, slices = join_contents(files := [contents[path] for path in groups[at]])
+        stored = [task.tables.write(f"file-{name}", table, SHEET_SCHEMAS[name]) for name, table in tables]
+        if all(digest_input(workspace, path) == digests[path] for path in groups[at]):  # Or one changed meanwhile.
+            write_cached(workspace, keys[at], _CachedFiles(stored, slices, [file.facts for file in files]))
 
-    with ThreadPoolExecutor(WRITERS) as pool:
-        list(pool.map(cache_file, unread))
-    for path, kept in cached.items():
-        sheets = [{name: task.tables.read(own[name]) for name in own} for own in kept.tables]
-        contents[path] = FileContents(sheets, kept.facts)
+    for at in new:
+        start(partial(store_bundle, at))
+    for at, kept in cached.items():
+        tables = list(map(task.tables.read, kept.tables))
+        for path, sheets, facts in zip(groups[at], kept.slices, kept.facts, strict=True):
+            contents[path] = FileContents([split_tables(tables, sheet) for sheet in sheets], facts)
     if cached and unread:
-        task.log(f"{len(cached)} of {len(keys)} files were read before, and have not changed")
+        task.log(f"{len(paths) - len(unread)} of {len(paths)} files were read before, and have not changed")
     return [contents[path] for path in paths]

@@ -118,7 +118,8 @@ class Arrivals:
         self.elsewhere.update(dict(zip(places[strays > 0], strays[strays > 0].tolist(), strict=True)))
         self.endless, self.late = self.endless + int((~ended).sum()), self.late + int((ours & ~inside).sum())
         # A bike that was picked up in the street may well be left there.
-        told = (ours & (trips["end_station"] != NO_STATION)) | (ended & (trips["station"] == NO_STATION))
+        docked, loose = trips["end_station"].array != NO_STATION, trips["station"].array == NO_STATION
+        told = (ours & docked) | (ended & loose)
         lead = np.bincount(self.day[minute // MINUTES_AN_HOUR], np.where(told, 1, -1), len(covered))
         self.untold |= covered & (np.where(lead == 0, lead.sum(), lead) < 0)
 

@@ -1,7 +1,11 @@
 """Checks of the result, whatever read it: whether numbers are counts of rides, and whether rows are trips."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
+
+from ..parsing.zones import MINUTE, MINUTES_A_DAY, QUARTER, to_numbers
 
 FEWEST_ROWS = 24  # Fewer show no behaviour.
 MOST_ROWS = 200_000
@@ -13,53 +17,69 @@ RESET_DAILY = 0.8  # The share of rises less that of falls, in a running total t
 NIGHT_SHARE = 0.4  # Of the mean hour, for the three quietest.
 
 
-def sample_counts(values: np.ndarray, times: np.ndarray, series: np.ndarray | None = None) -> pd.Series:
-    """The known values of the first rows, by time, one series after another."""
+class Sample(NamedTuple):
+    """The known values of a column's first rows, by time, one series after another."""
+
+    values: np.ndarray
+    times: np.ndarray
+
+    @property
+    def hours(self) -> np.ndarray:
+        return self.times.astype("datetime64[h]").view(np.int64) % 24
+
+
+def sample_counts(values: np.ndarray, times: np.ndarray, series: np.ndarray | None = None) -> Sample:
     rows = np.flatnonzero(~np.isnan(values[:MOST_ROWS]) & ~np.isnat(times[:MOST_ROWS]))
-    rows = rows[np.lexsort((times[rows], *(() if series is None else (series[rows],))))]
-    return pd.Series(values[rows], pd.DatetimeIndex(times[rows]))
+    rows = rows[np.lexsort((times[rows].view(np.int64), *(() if series is None else (series[rows],))))]
+    return Sample(values[rows], times[rows])
 
 
-def find_count_fault(sample: pd.Series, trusted: bool) -> str | None:
-    """Why these numbers cannot be counts, as a clause. They are `trusted` if their header says that they are."""
-    typical, spread, steps = sample.median(), sample.std(), np.diff(sample.to_numpy())
+def find_count_fault(values: np.ndarray, trusted: bool) -> str | None:
+    """Why a Sample's values cannot be counts, as a clause. They are `trusted` if their header says that they are."""
+    if not len(values):
+        return None
+    typical, spread, steps = np.median(values), values.std(ddof=int(len(values) > 1)), np.diff(values)
     if typical > MOST_RIDES:
         return f"its values, such as {typical:,.0f}, are as large as ids"
     pressure = spread > 0 and any(PRESSURE_HPA[0] <= typical / scale <= PRESSURE_HPA[1] for scale in (1, 10, 100))
-    if len(sample) >= FEWEST_ROWS and spread < STEADY_SHARE * typical and (pressure or (not trusted and typical >= 50)):
+    if len(values) >= FEWEST_ROWS and spread < STEADY_SHARE * typical and (pressure or (not trusted and typical >= 50)):
         return f"its values stay near {typical:,.0f}, as an air pressure or an id does"
     moves = np.sign(steps[steps != 0])
     one_way = abs(moves.sum()) > (RESET_DAILY if len(np.unique(steps[steps > 0])) > FEWEST_ROWS else 0.97) * len(moves)
-    if len(moves) >= max(0.3 * len(sample), TRUSTED_ROWS if trusted else FEWEST_ROWS) and one_way:
+    if len(moves) >= max(0.3 * len(values), TRUSTED_ROWS if trusted else FEWEST_ROWS) and one_way:
         return "its values nearly always rise, or fall, as a running total or a row's number does"
     return None
 
 
-def behaves_like_counts(sample: pd.Series) -> bool:
+def behaves_like_counts(sample: Sample) -> bool:
     """Whether a column may be taken for a counter without a question: whole numbers that vary as rides do."""
-    if not ((sample >= 0) & (sample % 1 == 0)).mean() > 0.8 or find_count_fault(sample, trusted=False):
+    values, times = sample
+    if ((values >= 0) & (values == np.floor(values))).sum() <= 0.8 * len(values) or find_count_fault(values, False):
         return False
-    if min(len(sample), sample.sum()) < FEWEST_ROWS or sample.nunique() == 1:
+    if min(len(values), values.sum()) < FEWEST_ROWS or not np.ptp(values):
         return True
-    clock, (low, high) = pd.DatetimeIndex(sample.index), sample.quantile([0.05, 0.95])
-    if any(len(set(sample - part)) == 1 for part in (clock.hour, clock.day, clock.month, clock.day_of_week)):
-        return False
-    return (
-        is_quiet_at_night(sample) or (sample.max() > 4 and low <= 0.35 * high) or (high > 100 and not any(clock.hour))
-    )
+    if np.ptp(values) <= 30:  # It may number the hours or the days.
+        clock = pd.DatetimeIndex(times)
+        if not all(np.ptp(values - part) for part in (clock.hour, clock.day, clock.month, clock.day_of_week)):
+            return False
+    if is_quiet_at_night(sample):
+        return True
+    low, high = np.quantile(values, [0.05, 0.95])
+    return (values.max() > 4 and low <= 0.35 * high) or (high > 100 and not sample.hours.any())
 
 
-def is_quiet_at_night(sample: pd.Series, share: float = NIGHT_SHARE) -> bool:
-    by_hour = sample.groupby(pd.DatetimeIndex(sample.index).hour).mean()
-    return len(by_hour) > 20 and by_hour.nsmallest(3).mean() < share * by_hour.mean()
+def is_quiet_at_night(sample: Sample, share: float = NIGHT_SHARE) -> bool:
+    rows = np.bincount(hours := sample.hours)
+    by_hour = np.sort(np.bincount(hours, sample.values)[rows > 0] / rows[rows > 0])
+    return len(by_hour) > 20 and by_hour[:3].mean() < share * by_hour.mean()
 
 
 def find_trip_fault(times: pd.DatetimeIndex, stations: np.ndarray, trusted: bool) -> str | None:
     """Why these rows cannot be trips, as a clause. They are `trusted` if a layout, an id or the user says they are."""
-    clock = times[:MOST_ROWS].tz_localize(None)
-    if len(clock) >= 5 and (clock == clock.normalize()).mean() > 0.9:
+    clock = to_numbers(times[:MOST_ROWS].tz_localize(None))
+    if len(clock) >= 5 and (clock % (MINUTES_A_DAY * MINUTE) == 0).mean() > 0.9:
         return "the trips would all start at midnight, so their time of day is not known"
-    if len(clock) >= FEWEST_ROWS and (clock == clock.floor("15min")).all():
+    if len(clock) >= FEWEST_ROWS and not (clock % QUARTER).any():
         alone = pd.MultiIndex.from_arrays([clock, stations[:MOST_ROWS]]).is_unique
         if not trusted or (alone and len(clock) >= TRUSTED_ROWS):
             return "the rows come at round times, as counts do and trips do not"

@@ -48,4 +48,5 @@ class SheetContents:
     def __init__(self, tables: dict[str, pd.DataFrame], facts: SheetFacts) -> None:
         self.tables, self.facts = tables, facts
         self.rides = tables["trips" if facts.shape is SheetShape.TRIPS else "counts"]
-        self.first, self.last = self.rides["datetime"].min(), self.rides["datetime"].max()
+        times = self.rides["datetime"].array
+        self.first, self.last = times[(numbers := times.view("i8")).argmin()], times[numbers.argmax()]

@@ -39,12 +39,13 @@ def read_count_table(
         rejects.kept[:] = False
         rejects.close()
     count = np.concatenate([counter.numbers.values[own] for counter, own in zip(counters, chosen, strict=True)])
-    places, labels = pd.factorize(pd.Index([counter.name for counter in counters], dtype="str"), sort=True)
-    stations = pd.Categorical.from_codes(places.repeat([*map(len, chosen)]), labels) if wide else rows.name_rows(source)
+    names, places = np.unique([counter.name for counter in counters], return_inverse=True)
+    owners = places.astype(np.int16).repeat([*map(len, chosen)])
+    stations = pd.Categorical.from_codes(owners, pd.Index(names)) if wide else rows.name_rows(source)
     labels = stations.categories
 
     # A time that a spreadsheet has kept as a fraction of a day comes back a millisecond early.
-    exact = to_numbers(pd.DatetimeIndex(stamps.times.fillna(stamps.times.max())))
+    exact = np.where(stamps.times.isna(), (exact := to_numbers(stamps.times)).max(), exact)
     ranks, times = zones.rank_times(zones.from_numbers((exact + 1_000_000) // MINUTE * MINUTE, stamps.times.tz))
     slots = (ranks.astype(np.int64) * len(labels) * 2 + stamps.moved)[stamps.codes[source]]
     slots += stations.codes.astype(np.int64) * 2
@@ -61,7 +62,9 @@ def read_count_table(
             merged, slots, source, count = int((~last & ~differing).sum()), slots[last], source[last], count[last]
 
     when, series = (slots // (2 * len(labels))).astype(np.int32), (slots // 2 % len(labels)).astype(np.int16)
-    for place in [place for place, label in enumerate(labels) if TOTAL.fullmatch(simplify(label)) and len(labels) > 1]:
+    for place in [
+        place for place, label in enumerate(labels.tolist()) if TOTAL.fullmatch(simplify(label)) and len(labels) > 1
+    ]:
         rest = series != place
         sums = np.bincount(when[rest], count[rest], len(times))[when[~rest]]
         if len(sums) and (sums == count[~rest]).mean() >= AGREEING_SHARE:

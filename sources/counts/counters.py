@@ -13,7 +13,7 @@ from ..layouts.roles import MisreadError, Roles
 from ..parsing.cells import add_numbers, read_numbers
 from ..parsing.rows import Rows
 from ..parsing.zones import is_on_grid
-from .checks import MOST_ROWS, behaves_like_counts, find_count_fault, is_quiet_at_night, sample_counts
+from .checks import MOST_ROWS, Sample, behaves_like_counts, find_count_fault, is_quiet_at_night, sample_counts
 from .totals import TOTAL, Counter, count_once, find_doubtful_total
 
 FEW_COUNTERS = 5  # Among more, an odd one is likelier a faulty counter than another kind of column.
@@ -35,7 +35,8 @@ def read_counters(rows: Rows) -> list[Counter]:
     """One counter for each series that the columns hold. No ride is in two of them."""
     sheet, roles, kept, times = rows.sheet, rows.roles, rows.rejects.kept, rows.clock.wall[rows.clock.codes[:MOST_ROWS]]
     names, named = list_candidates(sheet, roles), "count" in roles.named
-    groups = [group for group in roles.columns.get("count") or zip(names) if not names or group[0] in names]
+    free = set(names)
+    groups = [group for group in roles.columns.get("count") or zip(names) if not names or group[0] in free]
     numbers = {group[0]: [read_numbers(sheet.column(name), whole=True) for name in group] for group in groups}
     counters = [Counter(name, add_numbers(parts)) for name, parts in numbers.items()]
     samples = {counter.name: sample_counts(counter.numbers.values, times, rows.series) for counter in counters}
@@ -46,7 +47,9 @@ def read_counters(rows: Rows) -> list[Counter]:
     if not (names or named) and [list_stems(name)[-1] for name in sheet.header].count(list_stems(groups[0][0])[-1]) > 1:
         raise MisreadError(f"{sheet.name}: several columns are named like `{roles['count']}`")
     for name in [counter.name for counter in counters if len(counters) <= FEW_COUNTERS]:
-        if fault := find_count_fault(samples[name], simplify(name) in PLAIN_NAMES["count"] or not (named or names)):
+        if fault := find_count_fault(
+            samples[name].values, simplify(name) in PLAIN_NAMES["count"] or not (named or names)
+        ):
             raise MisreadError(f"{sheet.name}: `{name}` holds no counts, as {fault}")
     uneven = not is_on_grid(pd.DatetimeIndex(times))
     if uneven and (names or np.nanmedian(counters[0].numbers.values[kept]) > MOST_RIDES_AN_EVENT):
@@ -54,14 +57,14 @@ def read_counters(rows: Rows) -> list[Counter]:
     return counters
 
 
-def _choose_counters(rows: Rows, counters: list[Counter], samples: dict[str, pd.Series]) -> list[Counter]:
+def _choose_counters(rows: Rows, counters: list[Counter], samples: dict[str, Sample]) -> list[Counter]:
     """Unless the user names them, they are known only if all columns of numbers behave like counts."""
     sheet, roles = rows.sheet, rows.roles
     if blank := [each.name for each in counters if np.isnan(each.numbers.values[rows.rejects.kept]).all()]:
         rows.notes.append(f"no counts in {', '.join(f'`{name}`' for name in blank)}")
     counters = [each for each in counters if each.name not in blank]
     if "count" in roles.named and "station" not in roles:
-        return count_once([each for each in counters if not (samples[each.name] % 1 > 0).mean() > 0.2], rows)
+        return count_once([each for each in counters if not _has_fractions(samples[each.name].values)], rows)
     if sum(bool(_HOUR_HEADER.fullmatch(each.name)) for each in counters) in (24, 48, 96):
         mend = "Export a row for each hour.\nIf they are counters, add --column 'count=*'."
         raise InputError(f"{sheet.name}: the columns seem to be the hours of the day. {mend}")
@@ -84,7 +87,11 @@ def _choose_counters(rows: Rows, counters: list[Counter], samples: dict[str, pd.
     return counters
 
 
-def _list_odd(samples: dict[str, pd.Series]) -> list[str]:
+def _has_fractions(values: np.ndarray) -> bool:
+    return (values % 1 > 0).sum() > 0.2 * len(values)
+
+
+def _list_odd(samples: dict[str, Sample]) -> list[str]:
     """The columns that are named as something else, do not vary as rides do, or alone have no quiet night."""
     nights = len(samples) <= FEW_COUNTERS and any(map(is_quiet_at_night, samples.values()))
     return [
@@ -92,6 +99,6 @@ def _list_odd(samples: dict[str, pd.Series]) -> list[str]:
         for name, sample in samples.items()
         if hints_at(name, "weather")
         or (hints_at(name, "not_bike") and not hints_at(name, "bike"))
-        or (nights and sample.sum() > 100 and not is_quiet_at_night(sample, 0.7))
-        or (len(sample) and not behaves_like_counts(sample))
+        or (nights and sample.values.sum() > 100 and not is_quiet_at_night(sample, 0.7))
+        or (len(sample.values) and not behaves_like_counts(sample))
     ]

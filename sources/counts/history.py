@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ from ...schemas.times import DAY, HOUR, MAX_SPAN_YEARS
 from .. import notes as words
 from ..files.frames import InputFile
 from ..layouts.roles import SETTABLE
+from ..parsing.cells import repeat_label
 from ..parsing.rows import SYSTEM
 from ..stations.identity import apply_station_map, identify_stations
 from ..stations.uses import read_station_table
@@ -79,7 +81,7 @@ def read_history(
         counts = counts.drop(columns="arrivals")
     limit_stations(counts)
     renumbering = find_renumbering(counts, sheets)
-    without_zeros = [(sheet.first, sheet.last) for sheet in counted if sheet.rides["count"].all()]
+    without_zeros = [(sheet.first, sheet.last) for sheet in counted if sheet.rides["count"].to_numpy().all()]
     counts, concluded = fill_absent_rows(counts, daily, settings.absent_rows if counted else "unknown", without_zeros)
     if SYSTEM in (labels := counts["station"].cat.categories):
         counts, labels = counts.drop(columns="station"), labels[:0]
@@ -122,23 +124,21 @@ def _rename(tables: dict[str, pd.DataFrame], mapping: StationMap, ends: StationM
 def _list_sources(sheets: list[SheetContents]) -> list[tuple[str, pd.DataFrame]]:
     named, sources = are_counters_named(sheets), []
     for sheet in sheets:
-        stations = sheet.rides["station"].cat.rename_categories({SYSTEM: (named and sheet.facts.counter) or SYSTEM})
-        sources.append((sheet.facts.name, sheet.rides.assign(station=stations)))
+        rides, counter = sheet.rides, named and sheet.facts.counter
+        if counter and rides["station"].array[0] == SYSTEM:
+            rides = rides.assign(station=repeat_label(counter, len(rides)))
+        sources.append((sheet.facts.name, rides))
     return sources
 
 
 def _describe_export(sheet: SheetContents, daily: bool, overrules: str | None) -> Export:
-    first, step = sheet.first, DAY if daily else HOUR
+    first, step = sheet.first, (DAY if daily else HOUR).to_pytimedelta()
     if "trips" in sheet.tables:  # A log often has a few trips of the month before.
-        first = (
-            sheet.rides["datetime"][:: 1 + len(sheet.rides) // 10_000]
-            .quantile(0.002, interpolation="lower")
-            .normalize()
-        )
-    start, last = (time.tz_localize(None).floor(step).to_pydatetime() for time in (first, sheet.last))
-    return Export(
-        sheet.facts.name, start, last + step.to_pytimedelta(), sheet.facts.cut_off, sheet.facts.in_order, overrules
-    )
+        times = sheet.rides["datetime"].array[:: 1 + len(sheet.rides) // 10_000]
+        first = times[times.argsort()[int(0.002 * (len(times) - 1))]].normalize()
+    start, last = (time.to_pydatetime().replace(tzinfo=None, fold=0) for time in (first, sheet.last))
+    start, last = (time - (time - datetime.min) % step for time in (start, last))
+    return Export(sheet.facts.name, start, last + step, sheet.facts.cut_off, sheet.facts.in_order, overrules)
 
 
 def _write_down(sheets: Sequence[SheetFacts], settings: InputSettings) -> InputSettings:

@@ -30,10 +30,10 @@ def merge_sources(sources: Sequence[tuple[str, pd.DataFrame]], cautions: list[st
 
     A later source wins. Only then are steps summed, so that an hour may begin in one file and end in the next.
     """
-    if len(kinds := {counts["station"].iloc[0] == SYSTEM: name for name, counts in sources}) > 1:
+    if len(kinds := {counts["station"].array[0] == SYSTEM: name for name, counts in sources}) > 1:
         mend = "Give files of one kind, or name the column with --column station=NAME."
         raise InputError(f"{kinds[False]} has stations, and {kinds[True]} has none.\n{mend}")
-    steps = [(int(counts["minutes"].max()), name) for name, counts in sources]
+    steps = [(int(counts["minutes"].to_numpy().max()), name) for name, counts in sources]
     longest, coarse = max(steps)
     daily, unit = longest > MINUTES_AN_HOUR, "day" if longest == MINUTES_A_DAY else "few hours"
     if daily and (fine := [name for minutes, name in steps if minutes and minutes <= MINUTES_AN_HOUR]):
@@ -82,9 +82,14 @@ def _sum_steps(table: pd.DataFrame, daily: bool) -> pd.DataFrame:
     when, times = rank_times(table["datetime"])
     places, steps = rank_times(floor_days(times) if daily else floor_hours(times))
     table = table.assign(datetime=places[when], flag=table["flag"].cat.set_categories(FLAGS).cat.codes)
-    if not (np.diff(_make_keys(places[when], table)) > 0).all():
-        groups = table.groupby(["datetime", "station"], observed=True)
-        table = groups.sum(skipna=False).assign(flag=groups["flag"].max()).reset_index()
+    if not (np.diff(keys := _make_keys(places[when], table)) > 0).all():
+        order = np.argsort(keys, kind="stable")
+        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        sums = {
+            name: (np.maximum if name == "flag" else np.add).reduceat(table[name].to_numpy()[order], firsts)
+            for name in table.columns.drop(["datetime", "station"])
+        }
+        table = table[["datetime", "station"]].take(order[firsts]).reset_index(drop=True).assign(**sums)
     # A day on which the clocks go forward is an hour short.
     day = np.asarray((localize(steps.tz_localize(None) + DAY, steps.tz) - steps) / pd.Timedelta(minutes=1))
     whole = np.minimum(day, MINUTES_A_DAY)[table["datetime"]] if daily else MINUTES_AN_HOUR

@@ -56,8 +56,9 @@ def read_trips(rows: Rows, stamps: Stamps, settings: InputSettings) -> tuple[pd.
 def drop_repeats(logs: Sequence[SheetContents]) -> list[pd.DataFrame]:
     """Each log's trips, less those that an earlier log has. Only logs that share a period are compared."""
     fresh, minute = [log.rides for log in logs], pd.Timedelta(minutes=1)
+    lasts = np.array([log.last.value for log in logs])
     for place, log in enumerate(logs):
-        for other in logs[:place]:
+        for other in (logs[at] for at in np.flatnonzero(lasts[:place] >= log.first.value - minute.value).tolist()):
             first, last = max(log.first, other.first).floor("min", ambiguous=True), min(log.last, other.last)
             if first <= last:
                 ours, theirs = (t[t["datetime"].between(first, last + minute)] for t in (fresh[place], other.rides))

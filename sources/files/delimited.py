@@ -45,7 +45,7 @@ class TextSheet(Sheet):
         lines = list(islice(io.StringIO(text, newline=""), 2 * SAMPLE_ROWS))
         self._delimiter = _choose_delimiter(lines)
         self.usual_mark = "," if self._delimiter == ";" else "."
-        self._start = self._take_header([self._split(record) for record in self._join_records(iter(lines))])
+        self._start = self._take_header(self._split(*self._join_records(iter(lines))))
         self._table: pa.Table | None = None
         self._overlong = np.zeros(0, int)
 
@@ -110,7 +110,7 @@ class TextSheet(Sheet):
 
     def _ends_within_row(self, ragged: dict[int, str], last: int) -> bool:
         """Whether the last row alone is short, starts as the others do and lacks its line end, unlike a footer."""
-        cells = self._split(ragged[last]) if last in ragged and last - 1 not in ragged else []
+        cells = self._split(ragged[last])[0] if last in ragged and last - 1 not in ragged else []
         if not 0 < len(cells) < len(self.header):
             return False
         starts = self.peek(self.header[0])[:-1]
@@ -134,9 +134,9 @@ class TextSheet(Sheet):
                 raise InputError(f"{self.name}: the quote in '{line[:80].strip()}' is never closed.") from None
             yield "".join(taken)
 
-    def _split(self, record: str) -> list[str]:
+    def _split(self, *records: str) -> list[list[str]]:
         try:
-            return next(csv.reader([record], delimiter=self._delimiter, skipinitialspace=True), [])
+            return list(csv.reader(records, delimiter=self._delimiter, skipinitialspace=True))
         except csv.Error as error:
             raise InputError(f"{self.name}: this is not a table ({error}).") from None
 
@@ -145,7 +145,7 @@ class TextSheet(Sheet):
         if not ragged:
             return table
         width, places = len(self.header), np.array(list(ragged))
-        rows = [self._split(text) for text in ragged.values()]
+        rows = [self._split(text)[0] for text in ragged.values()]
         overlong = places[[any(cell.strip() for cell in row[width:]) for row in rows]] - self._start
         self._overlong = overlong[overlong >= 0]
         columns = {name: self.header.index(name) for name in table.column_names}
@@ -173,11 +173,14 @@ def _choose_encoding(name: str, head: bytes) -> str:
 
 
 def _choose_delimiter(lines: Sequence[str]) -> str:
-    from clevercsv import Detector
-
     filled = [line.rstrip("\r\n").replace("\0", "") for line in lines if line.strip()]
     filled = filled[-DIALECT_LINES - 5 : -5] if len(filled) > 2 * DIALECT_LINES else filled  # Below any legend.
     enough = np.searchsorted(np.cumsum([len(line) for line in filled]), DIALECT_CHARS)
     sample = "\n".join(line[:DIALECT_CHARS] for line in filled[: max(int(enough), 3)])
+    found = [mark for mark in DELIMITERS if mark in sample]
+    if len(found) == 1 and all(found[0] in line for line in sample.split("\n")):
+        return found[0]
+    from clevercsv import Detector
+
     dialect = Detector().detect(sample, delimiters=DELIMITERS) if sample else None
     return dialect.delimiter if dialect and dialect.delimiter in DELIMITERS else ","

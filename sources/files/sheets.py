@@ -4,6 +4,8 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import islice, zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -53,17 +55,18 @@ class Sheet(ABC):
     def decimal_mark(self) -> str:
         return find_decimal_mark(cell for row in self.sample[:50] for cell in row[:100]) or self.usual_mark
 
-    def peek(self, name: str) -> list[str]:
+    @cached_property
+    def _peeked(self) -> dict[str, tuple[str, ...]]:
+        return dict(zip(self.header, zip_longest(*self.sample, fillvalue=""), strict=False))
+
+    def peek(self, name: str, most: int = SAMPLE_ROWS) -> list[str]:
         """The first cells of a column that are not empty."""
-        place = self.header.index(name)
-        return [row[place].strip() for row in self.sample if place < len(row) and row[place].strip()]
+        return list(islice(filter(None, map(str.strip, self._peeked.get(name, ()))), most))
 
     def is_dated(self, name: str) -> bool:
         """A spreadsheet gives a time of day a date around 1900, which is no day."""
-        cells = [
-            cell for cell in self.peek(name)[:20] if not cell.startswith(("1899-12-3", "1900-01-01", "1970-01-01"))
-        ]
-        return sum(map(looks_dated, cells)) * 2 > len(self.peek(name)[:20])
+        cells, no_days = self.peek(name, 20), ("1899-12-3", "1900-01-01", "1970-01-01")
+        return sum(looks_dated(cell) for cell in cells if not cell.startswith(no_days)) * 2 > len(cells)
 
     def list_columns(self) -> str:
         shown = ", ".join(self.header[:40])
@@ -71,7 +74,7 @@ class Sheet(ABC):
 
     def _take_header(self, rows: Rows) -> int:
         """Set the header, preamble and sample from a file's first rows, and return how many are not data."""
-        filled = [place for place, row in enumerate(rows) if _count_cells(row)]
+        filled = [place for place, row in enumerate(rows) if any(map(str.strip, row))]
         if not filled:
             raise InputError(f"{self.name}: the file is empty. Export it again.")
         place = _find_header(rows, filled)
@@ -85,7 +88,7 @@ class Sheet(ABC):
             start += 1
         start += _count_subheadings(rows[start:])
         self.preamble, self.sample = rows[:place], rows[start : start + SAMPLE_ROWS]
-        widths = Counter(len(row) for row in self.sample if _count_cells(row))
+        widths = Counter(len(row) for row in self.sample if any(map(str.strip, row)))
         self._name_columns(names + [""] * (max(widths, key=widths.__getitem__, default=0) - len(names)))
         return start
 
@@ -147,7 +150,7 @@ class ParquetSheet(Sheet):
 
 
 def _count_cells(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(row) - [*map(str.strip, row)].count("")
 
 
 def _holds_values(row: Sequence[str]) -> bool:

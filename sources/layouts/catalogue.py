@@ -5,7 +5,7 @@ import tomllib
 import unicodedata
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -96,7 +96,8 @@ class Headers:
         return list(dict.fromkeys(groups))
 
 
-def find_layout(names: Sequence[str], trips_too: bool) -> Layout:
+@lru_cache(16)
+def find_layout(names: tuple[str, ...], trips_too: bool) -> Layout:
     """The layout that these headers have, or else the empty one."""
     headers = Headers(names)
 

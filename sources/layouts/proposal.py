@@ -207,7 +207,7 @@ def _may_be_counts(table: _Profile, name: str, keys: list[str]) -> bool:
     if (of_station or of_time) and len(table.texts[name]) > 1:
         return False
     sample, hinted = sample_counts(table.numbers[name], table.times), any(hints_at(name, h) for h in COUNT_HINTS)
-    return not find_count_fault(sample, trusted=True) if hinted else behaves_like_counts(sample)
+    return not find_count_fault(sample.values, trusted=True) if hinted else behaves_like_counts(sample)
 
 
 def _guess_keys(table: _Profile, names: list[str]) -> list[str]:

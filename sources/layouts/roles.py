@@ -69,7 +69,7 @@ def assign_roles(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Roles
     if kind != "history":
         given = {role: name for role, name in given.items() if role not in RIDES or role in settings.inputs}
         given |= {"station": given["site"]} if "site" in given else {}
-    layout = find_layout([*sheet.header, *(cell for row in sheet.preamble[:3] for cell in row)], kind == "history")
+    layout = find_layout((*sheet.header, *(cell for row in sheet.preamble[:3] for cell in row)), kind == "history")
     named = {role: groups for role, name in given.items() if role != "site" and (groups := headers.match(name))}
     columns = {role: groups if role in LISTS else groups[:1] for role, groups in named.items()}
     stated = {role: groups for role, name in layout.columns.items() if (groups := headers.match(name)) or not name}

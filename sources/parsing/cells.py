@@ -14,10 +14,14 @@ pc: Any = pyarrow.compute  # Its functions are made at import, so a type checker
 Column: TypeAlias = Any  # A pyarrow.ChunkedArray. Arrow ships no type hints.
 
 ABSENT = ("", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "<na>", "\\n", "-", "--", "–", "—", "?", ".")
+FEW = 1000  # The distinct values that pandas is told to expect. Or else it makes room for one in each row.
 _GROUPING = "[ '’]"
 _POINT = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _COMMA = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+)(?:[eE][+-]?\d+)?"
 NUMBER = re.compile(f"{_POINT}|{_COMMA}")
+_DRESSED = re.compile(r"^'([=+\-@])|^([0-9]+)\.0$")
+_NO_LABEL = {"", "NULL", "null", "NaN", "nan", "\\N"}
+_BLANK, _ABSENT = pa.array([""]), pa.array(ABSENT)
 
 
 @dataclass(frozen=True)
@@ -28,11 +32,15 @@ class Numbers:
 
 def factorize(column: Column) -> tuple[np.ndarray, pd.Series]:
     """Each cell's place among the distinct texts, and those texts, trimmed. An empty cell has the text ''."""
-    encoded = (column if pa.types.is_dictionary(column.type) else column.dictionary_encode()).combine_chunks()
-    distinct = encoded.dictionary
-    texts = pa.concat_arrays([pc.utf8_trim_whitespace(distinct.cast(pa.string())).fill_null(""), pa.array([""])])
-    codes = encoded.indices.cast(pa.int32()).fill_null(len(distinct)).to_numpy()
+    codes, texts = _encode(column)
     return codes, pd.Series(texts, dtype="str")
+
+
+def _encode(column: Column) -> tuple[np.ndarray, Column]:
+    encoded = (column if pa.types.is_dictionary(column.type) else column.dictionary_encode()).combine_chunks()
+    distinct, codes = encoded.dictionary, encoded.indices.cast(pa.int32())
+    texts = pa.concat_arrays([pc.utf8_trim_whitespace(distinct.cast(pa.string())).fill_null(_BLANK[0]), _BLANK])
+    return (codes.fill_null(len(distinct)) if codes.null_count else codes).to_numpy(), texts
 
 
 def read_texts(column: Column, rows: np.ndarray | None = None) -> pd.Series:
@@ -42,23 +50,31 @@ def read_texts(column: Column, rows: np.ndarray | None = None) -> pd.Series:
 
 def read_labels(column: Column) -> pd.Categorical:
     """Names and ids, as text and sorted. A blank is missing, and `101.0`, as pandas writes ids beside one, is `101`."""
-    codes, texts = factorize(column)
+    codes, texts = _encode(column)
     # A CSV export puts a quote before such text, so that a spreadsheet does not run it as a formula.
-    texts = texts.str.replace(r"^'([=+\-@])", r"\1", regex=True).str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-    places, labels = pd.factorize(texts.mask(texts.isin(["", "NULL", "null", "NaN", "nan", "\\N"])), sort=True)
-    return pd.Categorical.from_codes(places.astype(np.int32)[codes], pd.Index(labels, dtype="str"), validate=False)
+    texts = [
+        _DRESSED.sub(r"\1\2", text) if text[-2:] == ".0" or text[:1] == "'" else text for text in texts.to_pylist()
+    ]
+    labels = sorted(set(texts) - _NO_LABEL)
+    place = {label: at for at, label in enumerate(labels)}
+    places = np.array([place.get(text, -1) for text in texts], np.int32)
+    return pd.Categorical.from_codes(places[codes], pd.Index(labels, dtype="str"), validate=False)
 
 
 def repeat_label(label: str, size: int) -> pd.Categorical:
     return pd.Categorical.from_codes(np.zeros(size, np.int8), pd.Index([label], dtype="str"))
 
 
-def join_tables(tables: Sequence[pd.DataFrame], labelled: str) -> pd.DataFrame:
-    """Concatenate without losing the categories of the column `labelled`."""
-    labels = pd.Index(sorted(set().union(*(table[labelled].cat.categories for table in tables))), dtype="str")
-    return pd.concat(
-        [t.assign(**{labelled: t[labelled].cat.set_categories(labels)}) for t in tables], ignore_index=True
-    )
+def join_tables(tables: Sequence[pd.DataFrame], *labelled: str) -> pd.DataFrame:
+    """Concatenate without losing the categories of the columns `labelled`."""
+    for name in (name for name in labelled if name in tables[0]):
+        own = [table[name].array for table in tables]
+        labels = own[0].categories.append([each.categories for each in own[1:]]).astype("str").unique().sort_values()
+        tables = [
+            table if each.categories.equals(labels) else table.assign(**{name: each.set_categories(labels)})
+            for table, each in zip(tables, own, strict=True)
+        ]
+    return pd.concat(tables, ignore_index=True)
 
 
 def is_numeric(column: Column) -> bool:
@@ -85,7 +101,28 @@ def read_numbers(column: Column, mark: str | None = ".", *, whole: bool = False,
         values = column.cast(pa.float64(), safe=False).to_numpy()
         unread = np.isinf(values)
         return Numbers(np.where(unread, np.nan, values) if unread.any() else values, unread)
-    codes, texts = factorize(column)
+    codes, texts = _encode(column)
+    if (values := _read_plain(texts)) is None:
+        values = _read_spelt(pd.Series(texts, dtype="str"), mark, whole, suffix)
+    values = np.where(np.isinf(values), np.nan, values)
+    return Numbers(values[codes], (np.isnan(values) & (pc.binary_length(texts).to_numpy() > 0))[codes])
+
+
+def _read_plain(texts: Column) -> np.ndarray | None:
+    """Arrow reads numbers as programs write them many times faster. None, if a text may be anything else."""
+    try:
+        absent = pc.is_in(pc.ascii_lower(texts), _ABSENT)
+        values = (
+            pc.if_else(absent, pa.scalar(None, pa.string()), texts).cast(pa.float64()).to_numpy(zero_copy_only=False)
+        )
+    except pa.ArrowInvalid:
+        return None
+    points, lengths = pc.find_substring(texts, ".").to_numpy(), pc.binary_length(texts).to_numpy()
+    decimals = (lengths - points - 1)[(points >= 0) & ~np.isnan(values)]
+    return None if len(decimals) and (decimals == 3).all() else values
+
+
+def _read_spelt(texts: pd.Series, mark: str | None, whole: bool, suffix: str) -> np.ndarray:
     bare = texts.str.removesuffix(suffix).str.strip() if suffix else texts
     bare = pd.Series(pc.utf8_normalize(pa.array(bare), "NFKC"), dtype="str")  # Full-width digits, no-break spaces.
     bare = bare.str.replace("[−–]", "-", regex=True).str.replace(r"^'", "", regex=True)
@@ -105,9 +142,7 @@ def read_numbers(column: Column, mark: str | None = ".", *, whole: bool = False,
         by_point = bare.str.contains(".", regex=False)
     by_point = point & (by_point | ~comma | ~marked)
     plain = bare.str.replace(",", "").where(by_point, bare.str.replace(".", "").str.replace(",", "."))
-    values = pa.array(plain.where(point | comma)).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    values = np.where(np.isinf(values), np.nan, values)
-    return Numbers(values[codes], (np.isnan(values) & (texts != "").to_numpy())[codes])
+    return pa.array(plain.where(point | comma)).cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
 def add_numbers(parts: Sequence[Numbers]) -> Numbers:

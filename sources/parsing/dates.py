@@ -5,7 +5,7 @@ A cell is split into its date, time of day and offset. pandas reads the dates, i
 
 import re
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 import pandas as pd
@@ -50,6 +50,7 @@ class Clock:
     day_first: bool | None = None  # Where the order had to be decided.
 
 
+@lru_cache(4096)  # A sheet's first cells are looked at again and again.
 def looks_dated(cell: str) -> bool:
     """
     >>> [looks_dated(cell) for cell in ("Mar 6, 2019 4:45 AM", "1.2.24", "12:30", "1.234", "Rides in 2024")]
@@ -125,7 +126,8 @@ def _read_typed(column: Column) -> Clock:
 def _read_iso(column: Column) -> Clock | None:
     """Arrow reads a column of plain ISO times some twenty times faster than a pattern does."""
     try:
-        times = pc.if_else(pc.equal(column, ""), None, column).cast(pa.timestamp("us"))
+        blank = pc.less_equal(pc.binary_length(column.cast(pa.string())), len("NULL"))
+        times = (pc.if_else(blank, None, column) if pc.any(blank).as_py() else column).cast(pa.timestamp("us"))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
     wall = times.to_numpy()

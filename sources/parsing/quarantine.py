@@ -12,6 +12,7 @@ from ..layouts.roles import MisreadError
 from .cells import read_texts
 
 EXAMPLES = 3
+_EMPTY = pd.DataFrame(columns=["file", "line", "reason", "text"], dtype="str").astype({"line": np.int64})
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,12 @@ class Rejects:
             raise self._explain(f"{unusable:,} of {self.rows:,} rows cannot be used", faults)
         if not self.kept.any():
             raise self._explain("no row can be used" if self._found else "there is a header, but no rows", self._found)
-        rows = np.concatenate([np.zeros(0, int), *(rows for rows, *_ in self._found)])
+        if not self._found:
+            return _EMPTY.copy(deep=False)
+        rows = np.concatenate([rows for rows, *_ in self._found])
         reasons = [f"{column}: {reason.text}" if column else reason.text for _, reason, column in self._found]
         distinct, places = np.unique(rows, return_inverse=True)
-        lines, texts = self.sheet.locate(distinct) if len(rows) else (rows, [])
+        lines, texts = self.sheet.locate(distinct)
         table = pd.DataFrame({"file": self.sheet.name, "line": lines[places].astype(np.int64)})
         table["reason"] = np.repeat(reasons, [len(rows) for rows, *_ in self._found])
         table["text"] = pd.array(texts, "str")[places]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -54,10 +55,12 @@ def find_unit(role: str, text: str) -> Unit | None:
     return next((unit for unit in UNITS.get(role, ()) if spelling in unit.spellings.split()), None)
 
 
+@cache
 def is_unit(text: str) -> bool:
     return any(find_unit(role, text) for role in UNITS)
 
 
+@cache
 def split_unit(role: str, header: str) -> tuple[str, Unit | None]:
     """A header's name and the unit that it states: in brackets, after a comma, or as its last word.
 

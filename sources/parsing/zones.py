@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ...schemas.times import HOUR, localize
+from .cells import FEW
 from .dates import Clock
 
 MINUTES_AN_HOUR, MINUTES_A_DAY = 60, 1440
 MINUTE = 60_000_000  # Microseconds.
+QUARTER = 15 * MINUTE
+NAT = np.iinfo(np.int64).min  # No time, as a number.
 
 
 @dataclass(frozen=True)
@@ -28,24 +31,27 @@ class Stamps:
 
 def place_clock(clock: Clock, zone: str | None, written_in: str | None = None) -> Stamps:
     """Instants in `zone`; without one, the clock as it is. Times that state no offset are `written_in` a zone."""
-    wall = pd.DatetimeIndex(clock.wall)
+    wall = pd.DatetimeIndex(clock.wall, copy=False)
     nowhere = np.zeros(len(wall), bool)
-    offsets = np.full(len(wall), np.nan) if clock.offsets is None else clock.offsets
+    offsets = np.broadcast_to(np.nan, len(wall)) if clock.offsets is None else clock.offsets
     if zone is None:
         known = pd.Series(offsets).groupby(clock.wall).transform("max") if clock.offsets is not None else offsets
         return Stamps(clock.codes, wall, offsets < np.asarray(known), nowhere)
 
-    times = wall.tz_localize(written_in or zone, ambiguous="NaT", nonexistent="NaT")
-    instants = times.tz_convert(None).to_numpy("datetime64[us]", copy=True)
-    odd = np.flatnonzero(np.isnat(instants) & ~np.isnat(clock.wall) & np.isnan(offsets))
-    first = wall[odd].tz_localize(written_in or zone, ambiguous=np.ones(len(odd), bool), nonexistent=HOUR)
-    instants[odd] = first.tz_convert(None).to_numpy("datetime64[us]")
+    # Clocks change on the quarter hour, and a million trips start in a few thousand of those.
+    places, quarters = pd.factorize(to_numbers(wall) // QUARTER, size_hint=FEW)
+    shown = pd.DatetimeIndex(np.where(quarters == NAT // QUARTER, NAT, quarters * QUARTER).view("datetime64[us]"))
+    times = shown.tz_localize(written_in or zone, ambiguous="NaT", nonexistent="NaT")
+    instants = clock.wall + (to_numbers(times) - to_numbers(shown)).view("timedelta64[us]")[places]
     moved, repeated = nowhere.copy(), nowhere.copy()
-    moved[odd] = first.tz_localize(None) != wall[odd]
-    repeated[odd] = ~moved[odd]
+    if len(odd := np.flatnonzero(np.logical_and(times.isna(), shown.notna())[places] & np.isnan(offsets))):
+        first = wall[odd].tz_localize(written_in or zone, ambiguous=np.ones(len(odd), bool), nonexistent=HOUR)
+        instants[odd] = first.to_numpy("datetime64[us]")
+        moved[odd] = first.tz_localize(None) != wall[odd]
+        repeated[odd] = ~moved[odd]
     stated = np.flatnonzero(~np.isnan(offsets))
     instants[stated] = clock.wall[stated] - offsets[stated].astype("timedelta64[s]")
-    return Stamps(clock.codes, pd.DatetimeIndex(instants).tz_localize("UTC").tz_convert(zone), moved, repeated)
+    return Stamps(clock.codes, from_numbers(instants.view(np.int64), zone), moved, repeated)
 
 
 def split_repeated_hour(stamps: Stamps, series: np.ndarray, read_values: Callable[[np.ndarray], np.ndarray]) -> Stamps:
@@ -85,18 +91,18 @@ def floor_days(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
 
 def to_numbers(times: pd.DatetimeIndex) -> np.ndarray:
     """Microseconds since 1970."""
-    return (times if times.tz is None else times.tz_convert(None)).to_numpy("datetime64[us]").view(np.int64)
+    return np.asarray((times if times.unit == "us" else times.as_unit("us")).array.view("i8"))
 
 
 def from_numbers(numbers: np.ndarray, zone: object) -> pd.DatetimeIndex:
-    times = pd.DatetimeIndex(numbers.astype(np.int64, copy=False).view("datetime64[us]"))
-    return times if zone is None else times.tz_localize("UTC").tz_convert(zone)  # pyright: ignore[reportArgumentType]
+    kind = "datetime64[us]" if zone is None else pd.DatetimeTZDtype("us", zone)  # pyright: ignore[reportArgumentType]
+    return pd.DatetimeIndex(numbers.astype(np.int64, copy=False), dtype=kind, copy=False)
 
 
 def rank_times(times: pd.DatetimeIndex | pd.Series) -> tuple[np.ndarray, pd.DatetimeIndex]:
     """Each time's place among the distinct times, and those, in order."""
-    index = pd.DatetimeIndex(times)
-    codes, distinct = pd.factorize(to_numbers(index), sort=True)
+    index = pd.DatetimeIndex(times, copy=False)
+    codes, distinct = pd.factorize(to_numbers(index), sort=True, size_hint=FEW)
     return codes.astype(np.int32), from_numbers(distinct, index.tz)
 
 
@@ -110,7 +116,7 @@ def measure_step(times: pd.DatetimeIndex) -> int:
 
 def is_on_grid(times: pd.DatetimeIndex) -> bool:
     """Whether the times are those of readings, which come at round or evenly spaced minutes, unlike those of trips."""
-    minutes = np.round(to_numbers(times.dropna().unique().sort_values()) / MINUTE)
+    minutes = np.round(np.unique(to_numbers(times.dropna())) / MINUTE)
     gaps = np.diff(minutes, append=minutes[-1:] + 1)
     even = (gaps == max(np.median(gaps), 30)).mean() > 0.5 or (gaps == 1).all()
     return bool(even or (minutes % 5 == 0).mean() >= 0.8)
