@@ -1,4 +1,4 @@
-"""How much of the loss that the queue puts down to chance really happens.
+"""Where real stations differ from the queue.
 
 Commuters come back, and riders pass a station by that is nearly empty, so a day's flows even out more than Poisson's
 do. The system's own last weeks tell by how much.
@@ -14,6 +14,7 @@ HOURS_A_DAY = 24
 MAX_STATIONS = 100  # With four weeks of each, more would not change the share.
 USUAL_SHARE, PRIOR_RIDES = 0.55, 20  # The share in three cities, and the lost rides that this knowledge is worth.
 MAX_SHARE = 1.5
+NET_COMES_TRUE = 0.85  # Of an expected net flow over a few hours. In three cities it is between 0.8 and 1.
 
 
 def measure_chance_share(recent: pd.DataFrame, capacity: pd.Series) -> float:
@@ -38,3 +39,9 @@ def correct_losses(losses: np.ndarray, net: np.ndarray, capacity: np.ndarray, ch
     """Move each station's losses by one amount: the queue is right about what a worse stock costs on top."""
     by_chance = losses.min(axis=1) - play_flows(net, capacity, choose_targets(losses, capacity))
     return losses - (1 - chance_share) * np.maximum(by_chance, 0)[:, None]
+
+
+def temper_net_flow(departures: np.ndarray, arrivals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As many rides, with the part of their net flow that comes true. Without this, chances are too near 0 and 1."""
+    shift = (1 - NET_COMES_TRUE) * (arrivals - departures) / 2
+    return departures + shift, arrivals - shift

@@ -8,9 +8,10 @@ import pandas as pd
 
 from ..schemas.errors import InputError
 from ..schemas.times import HOUR
-from .calibration import correct_losses, measure_chance_share
+from .calibration import correct_losses, measure_chance_share, temper_net_flow
 from .moves import choose_moves, choose_targets, find_ranges
-from .queue import expect_losses, follow_stock
+from .queue import expect_losses
+from .stock import follow_stock
 
 LIKELY = 0.5  # The chance of empty or full from which the plan names the hour.
 MAX_CAPACITY = 5000  # Bikes. The largest depots hold fewer.
@@ -105,8 +106,8 @@ class _Day:
         # The first hour runs from the report, which may be older or newer than the forecast's start.
         late = ((reports["datetime"] - self.times[0]) / HOUR).to_numpy(float)
         hours = np.diff(np.maximum(np.arange(1, len(self.times) + 1)[:, None], late), axis=0, prepend=late[None])
-        rates = self.departures[:, known] * hours * renting, self.arrivals[:, known] * hours * returning
-        median, empty, full = follow_stock(*rates, room, bikes)
+        departures, arrivals = temper_net_flow(self.departures[:, known], self.arrivals[:, known])
+        median, empty, full = follow_stock(departures * hours * renting, arrivals * hours * returning, room, bikes)
 
         move, in_service = np.zeros(len(known), int), renting & returning
         move[in_service] = choose_moves(losses[in_service], bikes[in_service])
@@ -120,7 +121,7 @@ class _Day:
             "saved": np.where(move != 0, as_is - _pick(losses, bikes + move), 0),
         }
         keys = pd.MultiIndex.from_product([self.times, self.stations[known]], names=["datetime", "station"])
-        stock = pd.DataFrame(np.stack([median, empty, full], axis=-1).reshape(-1, 3).round(9), keys, STOCK_COLUMNS)
+        stock = pd.DataFrame(np.stack([median, empty, full], axis=-1).reshape(-1, 3).round(6), keys, STOCK_COLUMNS)
         return pd.DataFrame(moves), stock.reset_index()
 
     def _find_first(self, chances: np.ndarray, already: np.ndarray) -> pd.DatetimeIndex:

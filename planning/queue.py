@@ -1,9 +1,9 @@
-"""A station as a queue: departures and arrivals move its stock between zero and its capacity.
+"""The rides that a station loses, as a queue: departures and arrivals move its stock between zero and its capacity.
 
 Both are Poisson, and are netted by the quarter hour: a rider waits that long for a bike or a dock. A step of the stock
 is then a convolution, which is done for all stations at once by Fourier transform. After Raviv and Kolka (2013).
 
-Rates are arrays of hours by stations. Results by stock have a column for each from zero to the largest capacity.
+Rates are arrays of hours by stations.
 """
 
 from collections.abc import Iterator
@@ -32,24 +32,6 @@ def expect_losses(
                 value = line.convolve(value.take(line.held) + line.turned_away, step)
         losses[group, : line.top + 1] = np.maximum(line.crop(value), 0)
     return np.where(np.arange(losses.shape[1]) <= capacity[:, None], losses, np.inf)
-
-
-def follow_stock(
-    departures: np.ndarray, arrivals: np.ndarray, capacity: np.ndarray, bikes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """At the end of each hour: the median stock, and the chances of empty and of full, as hours by stations."""
-    median, empty, full = (np.zeros(departures.shape) for _ in range(3))
-    for group, line in _lay_out(departures / STEPS_AN_HOUR, arrivals / STEPS_AN_HOUR, capacity):
-        chances = (line.stocks == bikes[group, None]).astype(float)
-        for hour in range(len(departures)):
-            step = line.transform(hour).conj()
-            for _ in range(STEPS_AN_HOUR):
-                moved = line.convolve(chances, step)
-                chances = np.bincount(line.held.ravel(), moved.ravel(), moved.size).reshape(moved.shape)
-            by_stock = line.crop(chances).clip(0, 1)
-            median[hour, group] = (by_stock.cumsum(axis=1) >= 0.5).argmax(axis=1)
-            empty[hour, group], full[hour, group] = by_stock[:, 0], by_stock[np.arange(len(group)), capacity[group]]
-    return median, empty, full
 
 
 def play_flows(net: np.ndarray, capacity: np.ndarray, bikes: np.ndarray) -> np.ndarray:
