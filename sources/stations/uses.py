@@ -6,7 +6,7 @@ import pandas as pd
 from ...schemas.settings import InputSettings
 from ..files.frames import InputFile
 from ..layouts.roles import PLACE
-from ..parsing.cells import Column, read_labels, read_numbers
+from ..parsing.cells import FEW, Column, read_labels, read_numbers
 from ..parsing.rows import Rows
 from ..parsing.zones import Stamps, to_numbers
 from .listing import keep_degrees, read_listing
@@ -26,20 +26,24 @@ def list_station_uses(rows: Rows, stamps: Stamps, used: np.ndarray) -> pd.DataFr
     elif roles.trips and "latitude" in roles and "longitude" in roles:
         cells = [_read_degrees(rows.column(role), role) // CELL_DEGREES for role in PLACE[2:]]
         variants = pd.factorize(cells[0] * 100_000 + cells[1])[0] + 1
-    owners = pd.factorize(variants[chosen].astype(np.int64) * len(labels) + rows.series[chosen])[0]
+    owners = pd.factorize(variants[chosen].astype(np.int64) * len(labels) + rows.series[chosen], size_hint=FEW)[0]
     times, size = to_numbers(stamps.times.tz_localize(None))[stamps.codes[chosen]], owners.max(initial=-1) + 1
     ones = np.zeros(size, int)  # A row of each.
     ones[owners] = np.arange(len(owners))
     first, last, some = times[ones], times[ones], chosen[ones]
     np.minimum.at(first, owners, times)
     np.maximum.at(last, owners, times)
-    table = pd.DataFrame({"station": labels[rows.series[some]], "name": None if names is None else names[some]})
+    named = (
+        pd.array([None] * size, "str")
+        if names is None
+        else names.categories.array.take(names.codes[some], allow_fill=True)
+    )
+    table = {"station": labels[rows.series[some]], "name": named} | dict.fromkeys(PLACE[2:], np.full(size, np.nan))
     sample = np.union1d(np.arange(0, len(chosen), 1 + len(chosen) // SAMPLE_ROWS), ones)
     for role in (role for role in PLACE[2:] if role in roles):
         degrees = _read_degrees(rows.column(role).take(chosen[sample]), role)
-        table[role] = pd.Series(degrees).groupby(owners[sample]).median()
-    table = table.reindex(columns=["station", "name", *PLACE[2:]]).astype({"name": "str"})
-    return table.assign(first=first.view("datetime64[us]"), last=last.view("datetime64[us]"))
+        table[role] = pd.Series(degrees).groupby(owners[sample]).median().to_numpy()
+    return pd.DataFrame(table | {"first": first.view("datetime64[us]"), "last": last.view("datetime64[us]")})
 
 
 def read_station_table(path: InputFile, settings: InputSettings) -> pd.DataFrame | None:
