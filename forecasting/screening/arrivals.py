@@ -14,6 +14,7 @@ from .network import MIN_SILENT_DAYS, USUAL_DAYS, check_network, check_shares
 PAST_DAYS = 56  # For the usual ratio of a day's arrivals to its departures.
 MIN_STEP = 0.22  # Of that ratio's log: a factor of 1.25. Nearly every bike that leaves comes back within the hour.
 STEP_SDS = 5  # Of earlier days and of counting noise, which matter where the stations are a few of a larger system.
+LONE_DAY_FACTOR = 2  # Of that step. People who ride to work before a storm leave the bikes there.
 MAX_RATIO = 4  # Either way. Not even one hill's stations have more, so no past makes it usual.
 FEW_RIDES = 5  # Added to both sides of the ratio.
 MIN_SHIFT_HOURS = 2  # Rides end later than they start, so one hour's lag proves nothing.
@@ -64,7 +65,8 @@ def _check_balance(batch: Batch, came: np.ndarray, left: np.ndarray) -> Iterator
     ended, started = sum_each_day(slice(batch.start, None), False)
     steps = np.log(ended / started) - usual
     limits = np.maximum(limit / (1 + batch.lenient), STEP_SDS / np.sqrt(np.maximum(ended, started)))
-    if len(days := np.flatnonzero(np.abs(steps) > limits)):
+    days = np.flatnonzero(np.abs(steps) > limits)
+    if len(days) > 1 or (np.abs(steps) > LONE_DAY_FACTOR * limits).any():
         start, stop = batch.start + days[0] * batch.slots, min(batch.start + (days[-1] + 1) * batch.slots, batch.stop)
         ratio = (ended[days] - FEW_RIDES).sum() / max((started[days] - FEW_RIDES).sum(), 1)
         seen = f"{100 * ratio:,.0f} rides end for every 100 that start {batch.name_days(start, stop)}"
