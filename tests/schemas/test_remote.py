@@ -3,7 +3,7 @@ from urllib.parse import quote
 
 import pytest
 from bikecast.runtime.options import check_destinations
-from bikecast.schemas.config import hide_secrets, list_own_secrets, load_settings
+from bikecast.schemas.config import hide_secrets, holds_secret, list_own_secrets, load_settings
 from bikecast.schemas.errors import InputError
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,6 +23,8 @@ def test_urls_and_queries_come_from_the_file_and_from_variables(folder, monkeypa
     assert settings.weather[0].reveal() == "https://example.org/a//b.csv?key=t0ken"
     assert {"t0ken", "f33d"} <= set(list_own_secrets(settings))
     assert "t0ken" not in f"{settings!r} {settings.weather[0]}"
+    assert holds_secret("weather", [settings.weather[0].reveal()])
+    assert not holds_secret("history", ["data", "s3://trips/202?", settings.history[1].reveal()])
 
 
 @pytest.mark.parametrize(
