@@ -9,7 +9,7 @@ from commands import QUICK
 def test_a_forecasts_exports_agree_stay_the_same_and_can_be_a_future_file():
     rides = make_city(21, stations=2).history.assign(latitude=59.9, longitude=10.7)
     first = run(rides, out="week.xlsx", horizon=48, **QUICK)
-    sheets, latest = pd.read_excel("week.xlsx", None, engine="calamine"), pd.read_csv(first.outputs["latest_csv"])
+    sheets, latest = pd.read_excel("week.xlsx", None, engine="openpyxl"), pd.read_csv(first.outputs["latest_csv"])
     assert list(sheets) == ["forecast", "system", "daily", "weekly", "monthly", "station_daily", "drivers"]
     assert sheets["forecast"]["count"].equals(latest["count"])
     assert latest[["model_version", "latitude"]].drop_duplicates().to_numpy().tolist() == [[1, 59.9]]
@@ -29,5 +29,5 @@ def test_a_studys_workbook_has_numbers_and_keeps_codes():
     table = pd.DataFrame({"id": [f"{row:04}" for row in range(60)], "x": [row / 7 for row in range(60)]})
     table.assign(y=2 * table["x"]).to_csv("table.csv", index=False)
     study("table.csv", "y", recipe="tree", search="none", out="filled.xlsx")
-    filled = pd.read_excel("filled.xlsx", dtype={"id": str}, engine="calamine")
+    filled = pd.read_excel("filled.xlsx", dtype={"id": str}, engine="openpyxl")
     pd.testing.assert_frame_equal(filled[["id", "x"]], table)

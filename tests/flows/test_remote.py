@@ -6,13 +6,15 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import sqlalchemy as sql
+from bikecast.cli.checks import init
 from bikecast.flows import predict, run, train
 from bikecast.runtime import run as running
 from bikecast.schemas.errors import UnreachableError
 from bikecast.store.health import assess_workspace
 from bikecast.store.runs import list_runs
 from cities import make_city
-from commands import QUICK, WORKSPACE, ask, digest_published, find_free_port, list_states, open_workspace, write_days
+from click.testing import CliRunner
+from commands import QUICK, WORKSPACE, digest_published, find_free_port, list_states, open_workspace, write_days
 from made_trips import make_trips
 from prefect.client.orchestration import get_client
 from servers import execute
@@ -90,5 +92,5 @@ def test_a_destination_that_is_down_is_a_finding_until_it_has_what_it_missed(web
 def test_init_takes_a_url_and_writes_it_down(site):
     site.files["/rides.csv"] = Path(write_days(CITY, 14)).read_bytes()
     url = f"{site.url}/rides.csv?signature=t0ken"
-    ask("init", url)
+    assert CliRunner().invoke(init, [url]).exit_code == 0
     assert f'history = ["{url}"]' in Path("bikecast.toml").read_text()
