@@ -15,7 +15,7 @@ from cities import make_city
 from commands import write_days
 
 REPOSITORY = Path(__file__).parent.parent
-PAGES = {path: path.read_text("utf-8") for path in (REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md")))}
+PAGES = {path: path.read_text("utf-8") for path in (REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md")))}
 MANUAL = "\n".join(PAGES.values())
 FLAGS = {
     flag
@@ -29,8 +29,8 @@ def read(name):
     return PAGES[REPOSITORY / "docs" / name]
 
 
-def list_blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
+def list_blocks(language, text=MANUAL):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def test_each_command_is_shown_and_each_shown_command_parses():
@@ -67,6 +67,7 @@ def test_the_settings_files_shown_are_valid():
     [
         ("outputs.md", [*tables.Forecast.to_schema().columns, *ForecastFlag, *RunRecord.model_fields]),
         ("outputs.md", [*tables.Backtest.to_schema().columns, *tables.Ledger.to_schema().columns]),
+        ("plan.md", [*tables.Plan.to_schema().columns, *tables.PlanScores.to_schema().columns]),
         ("input.md", list(WEATHER)),
     ],
 )
@@ -87,7 +88,11 @@ def test_links_and_named_source_files_exist():
             assert (REPOSITORY / name).exists(), (path.name, name)
 
 
-@pytest.mark.parametrize("code", list_blocks("python"), ids=range(len(list_blocks("python"))))
+# test_guides.py follows the how-to pages.
+EXAMPLES = list_blocks("python", "\n".join(text for path, text in PAGES.items() if path.parent.name != "how-to"))
+
+
+@pytest.mark.parametrize("code", EXAMPLES, ids=range(len(EXAMPLES)))
 def test_the_python_examples_run(api, code):
     write_days(make_city(28), 28)
     exec(code, names := {})
