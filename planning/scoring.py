@@ -29,9 +29,10 @@ def score_plans(plans: pd.DataFrame, target: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=blank.columns) if rows else blank
 
 
-def describe_plan_scores(scores: pd.DataFrame) -> str:
+def describe_plan_scores(scores: pd.DataFrame, of_demand: bool) -> str:
+    """A plan `of_demand` also expects to lose rides that no count shows, so its own figure is left out."""
     lost, expected, half = np.average(scores[["lost", "expected", "half_full"]], axis=0, weights=scores["stations"])
+    days, own = f"{len(scores)} past day{'s' * (len(scores) > 1)}", f" ({expected:.2f} expected)" * (not of_demand)
     return (
-        f"on {len(scores)} past day{'s' * (len(scores) > 1)}, a station at its target lost {lost:.2f} rides a day "
-        f"({expected:.2f} expected), and a half full one {half:.2f}"
+        f"on {days}, a station at its target lost {lost:.2f} counted rides a day{own}, and a half full one {half:.2f}"
     )

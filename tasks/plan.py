@@ -76,5 +76,5 @@ def _make(
 def _score(plans: pd.DataFrame, target: pd.DataFrame) -> Table[PlanScores] | None:
     if (scores := score_plans(plans, target)).empty:
         return None
-    current_task().log(describe_plan_scores(scores))
+    current_task().log(describe_plan_scores(scores, of_demand="with_bike" in target))
     return current_task().tables.write("plan_scores", scores, PlanScores)

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, clone
 from ...schemas.columns import CountFlag
 from ...schemas.tables import Backtest, empty
 from ..first_day import can_plan, forecast_first_day, request_first_day
+from ..models.auto.exposure import fill_usual_rows
 from ..models.base import DemandModel
 from ..models.flows import FlowModel
 from ..parallel import Mapper, map_in_turn
@@ -56,6 +57,8 @@ def forecast_held(features: SplitFeatures, target: pd.DataFrame, estimator: Dema
     rows = prediction.drop(columns="geometric").assign(origin=origin, actual=held["count"].to_numpy())
     if "arrivals" in rows:
         rows["actual_arrivals"] = held["arrivals"].to_numpy(float)
+    if "with_bike" in held and 2 * held["with_bike"].count() < len(held):  # The status may end before the counts.
+        held = split.select_held(fill_usual_rows(cut_before(target, split.end))).reset_index(drop=True)
     return rows.join(held.filter(["with_bike", "with_dock"]))
 
 
