@@ -42,8 +42,10 @@ def test_the_simulated_forecast_changes_only_the_coming_weeks_weather():
     assert (features["temp"] != trial.features["temp"])[coming].all()
 
 
-@pytest.mark.acceptance
-@pytest.mark.parametrize("name", CEILINGS)
+# One city is quick enough for every run of the tests.
+@pytest.mark.parametrize(
+    "name", [name if name == "oslo" else pytest.param(name, marks=pytest.mark.acceptance) for name in CEILINGS]
+)
 def test_the_backtest_beats_every_peer_with_honest_intervals(public_data, name):
     trial = Trial.prepare(pd.read_parquet(public_data / f"bench/{name}.parquet"))
     scores, panel = trial.score(trial.backtest()), "station" in trial.target
