@@ -86,19 +86,16 @@ def _ingest_and_repair(given: "Settings", quiet: bool) -> tuple["LocalRunner", "
     from ..sources.files.find import find_files, require_history
 
     require_history(given.history)
-    find_files(
-        [path for path in given.history if isinstance(path, Path)]
-    )  # A wrong path need not wait for the imports.
+    # A wrong path need not wait for the imports.
+    find_files([path for path in given.history if isinstance(path, Path)])
     from ..forecasting.features.workdays import check_country
     from ..runtime.copies import localise
     from ..runtime.local import LocalRunner
     from ..store.formats import create_workspace
     from ..store.tables import TableStore
-    from ..tasks.expose import expose
     from ..tasks.fetch import fetch
     from ..tasks.ingest import ingest, refuse_renumbering
     from ..tasks.repair import repair
-    from ..tasks.status import add_status
     from ..tasks.weather import add_weather
     from .summary import say_section
 
@@ -111,7 +108,11 @@ def _ingest_and_repair(given: "Settings", quiet: bool) -> tuple["LocalRunner", "
         refuse_renumbering(history)
         offline = settings.model_copy(update={"latitude": None, "gbfs_url": None})
         history = add_weather(history, settings.weather, offline)
-        history = expose(add_status(history, settings.stations, settings.status, offline, None))
+        if settings.stations or settings.status:  # These stages load SciPy, a tenth of a quick check's time.
+            from ..tasks.expose import expose
+            from ..tasks.status import add_status
+
+            history = expose(add_status(history, settings.stations, settings.status, offline, None))
         repair(history.counts, history.weather, history.unreadable, settings)
     if not quiet:
         say_section("Read", _list_read(runner))

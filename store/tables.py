@@ -15,6 +15,7 @@ from .workspace import Workspace
 
 S = TypeVar("S", bound=Schema)
 T = TypeVar("T")
+LARGE_BYTES = 5_000_000  # Of Parquet: about a fifth of a second to read.
 _CHECKING = threading.Lock()  # Pandera builds its schemas on first use, with no lock of its own.
 
 
@@ -26,6 +27,7 @@ class TableStore:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._checked: set[tuple[str, str]] = set()
+        self._last_large: dict[str, pd.DataFrame] = {}  # By its digest. Stages in a row often read the same one.
 
     def put(self, name: str, write: Callable[[Path], object]) -> Stored:
         """Store what `write` leaves at the path that it is given."""
@@ -57,11 +59,17 @@ class TableStore:
         return entry
 
     def read(self, table: Table[Any]) -> pd.DataFrame:
-        frame = pd.read_parquet(self.workspace.locate(table))
+        if (frame := self._last_large.get(table.digest)) is None:
+            path = self.workspace.locate(table)
+            if is_large := path.stat().st_size > LARGE_BYTES:
+                self._last_large = {}  # Before the next takes its memory.
+            frame = pd.read_parquet(path)
+            if is_large:
+                self._last_large = {table.digest: frame}
         if (table.digest, table.schema) not in self._checked:
             _check(table.path, frame, _list_schemas(Schema)[table.schema])
             self._checked.add((table.digest, table.schema))
-        return frame
+        return frame.copy(deep=False)  # Pandas copies a column once it is changed.
 
 
 def _list_schemas(base: type[Schema]) -> dict[str, type[Schema]]:
@@ -72,7 +80,7 @@ def _list_schemas(base: type[Schema]) -> dict[str, type[Schema]]:
 def _check(name: str, frame: pd.DataFrame, schema: type[Schema]) -> None:
     try:
         with _CHECKING:
-            schema.validate(frame, lazy=True)
+            schema.validate(frame.copy(deep=False), lazy=True, inplace=True)  # Or pandera would copy all the data.
     except SchemaErrors as errors:
         # Pandera's own text lists every bad row, which can be megabytes.
         cases = errors.failure_cases.drop_duplicates(["column", "check"]).head(5)

@@ -61,6 +61,15 @@ def test_a_table_that_breaks_its_schema_neither_enters_nor_leaves(workspace):
         TableStore(workspace).read(table)
 
 
+def test_a_large_table_is_read_once_and_each_reader_gets_its_own(workspace, monkeypatch):
+    monkeypatch.setattr("bikecast.store.tables.LARGE_BYTES", 0)
+    tables = TableStore(workspace)
+    first = tables.read(table := tables.write("counts", COUNTS, Counts))
+    first.loc[0, "count"], first["extra"] = 10**6, 1
+    workspace.locate(table).unlink()
+    pd.testing.assert_frame_equal(tables.read(table), COUNTS)
+
+
 def test_a_cache_entry_goes_by_content_and_needs_its_files(workspace):
     table = TableStore(workspace).write("counts", COUNTS, Counts)
     assert fingerprint(table) == fingerprint(Table("elsewhere", table.digest, "Counts")) != fingerprint(table, 1)
@@ -70,8 +79,10 @@ def test_a_cache_entry_goes_by_content_and_needs_its_files(workspace):
     assert read_cached(workspace, "key", Table) is None
 
 
-def test_an_edit_that_keeps_size_and_time_is_seen(workspace, folder, monkeypatch):
+@pytest.mark.parametrize("small_bytes", [0, 100])
+def test_an_edit_that_keeps_size_and_time_is_seen(workspace, folder, monkeypatch, small_bytes):
     monkeypatch.setattr("bikecast.store.cache.SETTLED_SECONDS", 0)
+    monkeypatch.setattr("bikecast.store.cache.SMALL_BYTES", small_bytes)
     path = folder / "rides.csv"
     path.write_text("1")
     before, status = digest_input(workspace, path), path.stat()
