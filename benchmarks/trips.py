@@ -97,8 +97,10 @@ def time_check(history: Path) -> Seconds:
 def time_reading(scratch: Path) -> Iterator[tuple[str, float, str]]:
     """For each row of the table: the work, its seconds, and its yardstick or a smaller case."""
     write_trips(trips := scratch / "trips", 10_000_000, pd.period_range("2024-01", periods=12, freq="M"), 700)
-    ours, theirs = time_check(trips).wall, time_process(sys.executable, "-c", GROUP_BY, *trips.iterdir()).wall
-    yield "`check` of ten million trips", ours, f"{ours / theirs:.2f} times DuckDB's `GROUP BY` ({theirs:.1f} s)"
+    both = time_check(trips), time_process(sys.executable, "-c", GROUP_BY, *trips.iterdir())
+    for clock, ours, theirs in zip(("elapsed", "CPU"), *both, strict=True):
+        yardstick = f"DuckDB's `GROUP BY`: {theirs:.1f} s; ratio {ours / theirs:.2f}"
+        yield f"`check` of ten million trips, {clock}", ours, yardstick
 
     days = pd.period_range("2022-01-01", periods=1001, freq="D")
     kinds = {

@@ -9,7 +9,7 @@ import pandas as pd
 from ..parsing.cells import join_tables
 from .contents import FileContents
 
-MANY_FILES = 100  # Fewer are each stored on their own.
+MANY_FILES = 50  # Fewer are each stored on their own.
 SMALL_BYTES = 2**20
 FILES_A_BUNDLE = 25  # On average. A new or changed file costs the reading of its bundle.
 LABELS = {"trips": ("station", "end_station"), "counts": ("station",)}

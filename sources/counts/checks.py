@@ -14,6 +14,7 @@ STEADY_SHARE = 0.02  # Standard deviation over mean. Air pressure stays under 1%
 PRESSURE_HPA = (850, 1090)
 TRUSTED_ROWS = 300  # Under a header that says what they are, fewer odd rows are believed.
 RESET_DAILY = 0.8  # The share of rises less that of falls, in a running total that starts anew each day.
+MONDAY = np.datetime64("2024-01-01")
 NIGHT_SHARE = 0.4  # Of the mean hour, for the three quietest.
 
 
@@ -59,8 +60,14 @@ def behaves_like_counts(sample: Sample) -> bool:
     if min(len(values), values.sum()) < FEWEST_ROWS or not np.ptp(values):
         return True
     if np.ptp(values) <= 30:  # It may number the hours or the days.
-        clock = pd.DatetimeIndex(times)
-        if not all(np.ptp(values - part) for part in (clock.hour, clock.day, clock.month, clock.day_of_week)):
+        days, months = times.astype("datetime64[D]"), times.astype("datetime64[M]")
+        parts = (
+            sample.hours,
+            (days - months).view(np.int64),
+            months.view(np.int64) % 12,
+            (days - MONDAY).view(np.int64) % 7,
+        )
+        if not np.ptp(values - np.array(parts), axis=1).all():
             return False
     if is_quiet_at_night(sample):
         return True

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
 import pandas as pd
 
 from ...schemas.records import Record
@@ -49,4 +50,4 @@ class SheetContents:
         self.tables, self.facts = tables, facts
         self.rides = tables["trips" if facts.shape is SheetShape.TRIPS else "counts"]
         times = self.rides["datetime"].array
-        self.first, self.last = times[(numbers := times.view("i8")).argmin()], times[numbers.argmax()]
+        self.first, self.last = times[(numbers := times.view(np.int64)).argmin()], times[numbers.argmax()]

@@ -173,8 +173,9 @@ def _choose_encoding(name: str, head: bytes) -> str:
 
 
 def _choose_delimiter(lines: Sequence[str]) -> str:
-    filled = [line.rstrip("\r\n").replace("\0", "") for line in lines if line.strip()]
+    filled = list(filter(str.strip, lines))
     filled = filled[-DIALECT_LINES - 5 : -5] if len(filled) > 2 * DIALECT_LINES else filled  # Below any legend.
+    filled = [line.rstrip("\r\n").replace("\0", "") for line in filled]
     enough = np.searchsorted(np.cumsum([len(line) for line in filled]), DIALECT_CHARS)
     sample = "\n".join(line[:DIALECT_CHARS] for line in filled[: max(int(enough), 3)])
     found = [mark for mark in DELIMITERS if mark in sample]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Literal
 
 from ...schemas.columns import CALENDAR, PARTS, WEATHER, WEATHER_LEAD, CountFlag
@@ -143,19 +144,25 @@ def assign_roles(sheet: Sheet, settings: InputSettings, kind: FileKind) -> Roles
 
 def look_up_plain_names(sheet: Sheet) -> dict[str, Groups]:
     """For each role, the columns that bear one of its plain names, the preferred name first."""
-    headers = Headers(sheet.header)
-    found = {role: [name for stem in stems for name in headers.find(stem)] for role, stems in PLAIN_NAMES.items()}
-    for role in UNITS:
-        with_unit = [name for name in sheet.header[:200] if split_unit(role, name)[1]]
-        # `Precipitation (%)` is a chance of rain, and `Wind (°)` a direction.
-        other = [name for name in found[role] if name.endswith(("°)", "Bft)")) or is_unit(name.partition("(")[2][:-1])]
-        found[role] = [name for name in found[role] if name in with_unit or name not in other]
-        found[role] += [name for name in with_unit if simplify(split_unit(role, name)[0]) in PLAIN_NAMES[role]]
+    found = {role: list(names) for role, names in _match_plain_names(tuple(sheet.header)).items()}
     found["flag"] = [name for name in found["flag"] if set(sheet.peek(name)) <= set(CountFlag)]
     found["weather"].sort(key=lambda name: split_unit("weather", name)[1] is None and "code" in name.lower())
     dated = [name for name in sheet.header[:50] if sheet.is_dated(name)]
     found["only_dated"] = dated if len(dated) == 1 and dated[0] not in found["end"] else []
     return {role: [(name,) for name in names] for role, names in found.items()}
+
+
+@lru_cache(16)
+def _match_plain_names(header: tuple[str, ...]) -> dict[str, list[str]]:
+    headers = Headers(header)
+    found = {role: [name for stem in stems for name in headers.find(stem)] for role, stems in PLAIN_NAMES.items()}
+    for role in UNITS:
+        with_unit = [name for name in header[:200] if split_unit(role, name)[1]]
+        # `Precipitation (%)` is a chance of rain, and `Wind (°)` a direction.
+        other = [name for name in found[role] if name.endswith(("°)", "Bft)")) or is_unit(name.partition("(")[2][:-1])]
+        found[role] = [name for name in found[role] if name in with_unit or name not in other]
+        found[role] += [name for name in with_unit if simplify(split_unit(role, name)[0]) in PLAIN_NAMES[role]]
+    return found
 
 
 def _rank_dated(sheet: Sheet, known: dict[str, Groups], trips: bool) -> Groups:

@@ -91,7 +91,7 @@ def floor_days(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
 
 def to_numbers(times: pd.DatetimeIndex) -> np.ndarray:
     """Microseconds since 1970."""
-    return np.asarray((times if times.unit == "us" else times.as_unit("us")).array.view("i8"))
+    return np.asarray((times if times.unit == "us" else times.as_unit("us")).array.view(np.int64))
 
 
 def from_numbers(numbers: np.ndarray, zone: object) -> pd.DatetimeIndex:
