@@ -67,7 +67,7 @@ def _list_sections(
         lead = f"Published forecasts, against the counts that came in later. {describe_scores(live, history)}"
         yield Section("Live scores", lead, (*show_accuracy(live, history), *show_scores(live, history)))
     if history.is_panel:
-        lead = f"The errors are those {whose[0].lower()}{whose[1:]}."
+        lead = f"The errors are those {whose.lower()}." if content.is_refused else ""
         yield Section("Stations", lead, tuple(show_stations(content, history, names, hours)))
     elif hours:
         yield Section(f"{history.step.capitalize()}s", "", (hours,))

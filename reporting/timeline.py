@@ -68,7 +68,9 @@ def show_coming(coming: Coming, window: Window, history: SystemCounts | None = N
     yield _chart_timeline(title, note.strip(), window, counts, "station" in coming.rows)
     yield _tabulate_days(coming, window)
     if coming.reasons:
-        yield make_table("Unusual days, and why", {"": coming.reasons}, size="wide")
+        yield make_table(
+            "Unusual days, and why", {"": coming.reasons}, note=window.note and "Of the whole forecast.", size="wide"
+        )
 
 
 def sum_stations(fold: pd.DataFrame) -> pd.DataFrame:
