@@ -46,6 +46,7 @@ class ForecastReport:
     stations: pd.DataFrame  # Stations
     scores: pd.DataFrame  # Scores of the model that made the forecast, or else of the one that was trained.
     has_weather: bool = True
+    has_status: bool = False  # Then the forecast is of the demand, which the counts understate.
     trial: bool = False
     verdict: Verdict | None = None
     attention: tuple[str, ...] = ()  # The findings' sentences.

@@ -54,6 +54,8 @@ def list_notes(content: ForecastReport, history: SystemCounts) -> tuple[str, ...
     sentences = [*(content.verdict.warnings if content.verdict else ())]
     if content.coming:
         sentences += explain_flags(content.coming.rows, history.step)
+    if content.coming and content.has_status:
+        sentences.append("The forecast is of the demand, so it lies above the counts where stations run empty.")
     return tuple(sentence for sentence in dict.fromkeys(sentences) if sentence not in content.attention)
 
 

@@ -52,6 +52,7 @@ def report(
         counts=read(shown.repaired.clean_counts),
         stations=read(history.stations),
         scores=read(expected),
+        has_status=history.availability is not None,
         has_weather=not WEATHER.keys().isdisjoint(readings),
         verdict=trained and trained.verdict,
         attention=tuple(finding.text for finding in findings),

@@ -100,6 +100,11 @@ def test_a_prediction_has_its_accuracy_every_station_and_live_scores_once_there_
     assert {row[0] for row in list_cells(stations.blocks[1])} == set(panel.stations["name"])
 
 
+def test_demand_is_not_passed_off_as_rides(panel):
+    assert not show_first_screen(panel).notes
+    assert "of the demand" in show_first_screen(panel, has_status=True).notes[0]
+
+
 def test_a_trial_claims_no_promotion(report):
     page = compose_forecast_page(replace(report, trial=True))
     assert page.title.startswith("Trial forecast")
