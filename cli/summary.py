@@ -93,6 +93,7 @@ def _summarize(workspace: Workspace, run: RunRecord) -> None:
     )
     if table and (run.flow != "train" or "out" in run.outputs):
         say_section("Table", [shorten(table)])
+    say_section("Page", [shorten(run.outputs["page"])] if "page" in run.outputs else [])
     say_section("Report", [shorten(run.outputs["report"])])
 
 

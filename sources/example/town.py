@@ -20,7 +20,8 @@ CENTRE, RADIUS_DEGREES = (52.0, 0.0), 0.02
 RIDES_AN_HOUR, MINUTES_A_RADIUS, VAN_CHANCE = 22, 9, 0.6
 STATUS_DAYS, STATUS_MINUTES = 21, 15
 BROKEN_SHARE = 0.35  # Of the next week's trips, in an export with a filter left on.
-SETTINGS = """history = "trips.csv"
+SETTINGS = """name = "Example town"
+history = "trips.csv"
 weather = "weather.csv"
 stations = "stations.csv"
 status = "status.csv"
