@@ -90,7 +90,10 @@ def _read_each_file_once(
     cached = {at: entry[0] for at, key in enumerate(keys) if (entry := task.tables.read_cached(key, _CachedFiles))}
     new = [at for at in range(len(groups)) if at not in cached]
     unread = [path for at in new for path in groups[at]]
-    contents = dict(zip(unread, task.map(partial(read_file, settings=settings), unread), strict=True))
+    # Reading a small file is mostly Python, so threads would only take the interpreter from each other.
+    contents = {path: read_file(path, settings) for at in new if len(groups[at]) > 1 for path in groups[at]}
+    alone = [path for path in unread if path not in contents]
+    contents |= zip(alone, task.map(partial(read_file, settings=settings), alone), strict=True)
 
     def store_bundle(at: int) -> None:
         tables, slices = join_contents(files := [contents[path] for path in groups[at]])
