@@ -35,6 +35,7 @@ ENTRYPOINT_START = "bikecast.flows"
 TAG_START = "bikecast:"
 FOLDER_STEP = "prefect.deployments.steps.set_working_directory"
 POLL_SECONDS = 0.25
+LOG_POLL_SECONDS = 1  # The whole log is read each time, since its lines may arrive out of order.
 LAST_WORDS = "Finished in state"  # How Prefect's last line of a run or a task starts.
 LAST_LOGS_SECONDS = 2.5  # Prefect sends logs in batches, two seconds apart.
 
@@ -137,11 +138,15 @@ def follow_run(run: FlowRun, say: Callable[[datetime, str, str], None]) -> FlowR
     of_run = filters.LogFilter(flow_run_id=filters.LogFilterFlowRunId(any_=[run.id]))
     seen: set[UUID] = set()
     names: dict[UUID, str] = {}
-    deadline = math.inf
+    deadline, logs_due = math.inf, 0.0
     with get_client(sync_client=True) as client:
         while time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
             run, logs = client.read_flow_run(run.id), []
+            has_ended = run.state and run.state.is_final()
+            if not has_ended and time.monotonic() < logs_due:
+                continue
+            logs_due = time.monotonic() + LOG_POLL_SECONDS
             while page := client.read_logs(of_run, offset=len(logs)):
                 logs += page
             for log in logs:
@@ -149,7 +154,7 @@ def follow_run(run: FlowRun, say: Callable[[datetime, str, str], None]) -> FlowR
                     names[log.task_run_id] = names.get(log.task_run_id) or _name_task(client, log.task_run_id)
                     say(log.timestamp, names[log.task_run_id], log.message)
                 seen.add(log.id)
-            if run.state and run.state.is_final():
+            if has_ended:
                 complete = any(log.message.startswith(LAST_WORDS) and not log.task_run_id for log in logs)
                 deadline = 0 if complete else min(deadline, time.monotonic() + LAST_LOGS_SECONDS)
     return run

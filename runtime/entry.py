@@ -90,7 +90,11 @@ def flow(function: Callable[..., RunRecord]) -> BikecastFlow:
         message += f" {needs} finding{'s' * (needs > 1)}: see the artifact “Needs a person”." * bool(needs)
         return Completed(name=name, message=word_for_ui(message), data=record)
 
-    return BikecastFlow(unless_superseded, name=function.__name__, persist_result=False)
+    made = BikecastFlow(unless_superseded, name=function.__name__, persist_result=False)
+    for field in made.parameters.properties.values():  # `Flow.serve` makes its form from these, not the signature.
+        if field.get("default") is None:
+            field.pop("default", None)
+    return made
 
 
 def _store_frames(tables: TableStore, name: str, value: Any) -> Any:

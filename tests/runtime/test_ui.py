@@ -26,6 +26,7 @@ def split_rows(markdown):
 @pytest.mark.parametrize("flow", DEPLOYED, ids=lambda flow: flow.name)
 def test_each_field_of_a_form_has_one_input_and_tells_its_default(flow):
     schema = parameter_schema(flow).model_dump_for_openapi()  # As `prefect deploy` does.
+    assert schema == flow.parameters.model_dump_for_openapi()
     for name, field in schema["properties"].items():
         assert field["type"] in ("string", "integer", "boolean", "array", "object"), name
         if name in ("publish", "force"):
