@@ -11,6 +11,7 @@ from ..forecasting.availability import measure_availability
 from ..forecasting.expose import expose_counts
 from ..forecasting.recent_flows import recall_flows
 from ..planning.plan import Plans, make_plans
+from ..planning.wording import list_left_out
 from ..schemas.records import Span
 from ..schemas.settings import InputSettings
 from ..schemas.status import StatusHistory
@@ -26,7 +27,7 @@ from .inputs import log_notes, warn_of
 class WithStatus:
     tables: History  # With the stations' capacities, and the counts' time with a bike and a dock.
     status: StatusHistory[pd.DataFrame] | None
-    has_as_of: bool
+    as_of: datetime | None
 
     def plan(
         self, first_days: pd.DataFrame | None, target: pd.DataFrame, span: Span, gap_days: int = 0
@@ -34,10 +35,12 @@ class WithStatus:
         if first_days is None:
             return None
         origins = list(first_days["origin"].unique())
-        stock = self.status and pick_stock(self.status, keep, span, origins, self.has_as_of)
+        stock = self.status and pick_stock(self.status, keep, span, origins, bool(self.as_of))
         if self.status and stock is None:
             warn_of((describe_old_status(self.status, origins[-1], span.zone),))
-        return make_plans(first_days, self.tables.stations, stock, partial(recall_flows, target, gap_days))
+        plans = make_plans(first_days, self.tables.stations, stock, partial(recall_flows, target, gap_days), self.as_of)
+        log_notes((), list_left_out(plans.plan) if plans and len(origins) == 1 else ())
+        return plans
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class StatusInputs:
 
     def add_to(self, tables: History, span: Span, settings: InputSettings, as_of: datetime | None = None) -> WithStatus:
         if not (self.listing or self.files):
-            return WithStatus(tables, None, bool(as_of))
+            return WithStatus(tables, None, as_of)
         known = tables.stations, tables.station_map, span
         linked = read_status(*known, self.listing, self.files, settings, as_of, measure_availability)
         log_notes(linked.notes, linked.cautions)
@@ -57,4 +60,4 @@ class StatusInputs:
             log_notes(exposed.notes)
             warn_of(exposed.findings)
             tables = replace(tables, counts=exposed.counts)
-        return WithStatus(tables, linked.status, bool(as_of))
+        return WithStatus(tables, linked.status, as_of)

@@ -129,19 +129,11 @@ def forecast(
     record_findings(run, "forecast", history.findings + requested.findings + late + no_stock)
     findings, scale = tuple(recall_findings(run).findings), scored.health.interval_scale
     flagging = describe_doubts(screening.memory.doubts) + late
-    rest = (
-        target,
-        requested.request,
-        requested.plan_start,
-        history.stations,
-        flagging,
-        scale,
-        screening.shut,
-        run.settings,
-    )
+    asked = target, requested.request, requested.plan_start, history.stations
+    rest = *asked, flagging, scale, screening.shut, run.settings
     predicted, contrasted = predict_rows(model.file, features, *rest), None
     earlier = list_plans_to_score(run.workspace, champion.lineage, history)
-    predicted = plan(predicted, target, history.stations, stock, earlier)
+    predicted = plan(predicted, target, history.stations, stock, stock and run.as_of, earlier)
     run.record.reasons = list(predicted.reasons)
     if scenario:
         imagined = imagine(scenario, history, features, requested.request, run.settings)

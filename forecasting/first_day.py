@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ..schemas.status import RECENT
 from ..schemas.times import is_daily, steps
 from .evaluation.folds import split_at
 from .grid import repeat_rows
@@ -15,8 +16,11 @@ def can_plan(model: FlowModel, features: pd.DataFrame, request: pd.DataFrame) ->
 
 
 def request_first_day(request: pd.DataFrame, origin: pd.Timestamp, stations: pd.Index) -> pd.DataFrame:
-    """The Request of every station's first day. A row is closed or reopened if the given request says so."""
-    hours = pd.DataFrame({"datetime": steps(origin, split_at(origin, PLAN_HOURS).end, daily=False)})
+    """The Request of every station's first day, and of the hours before it in which its report may lie.
+
+    A row is closed or reopened if the given request says so.
+    """
+    hours = pd.DataFrame({"datetime": steps(origin - RECENT, split_at(origin, PLAN_HOURS).end, daily=False)})
     rows = repeat_rows(hours, "station", stations)
     given = request[request["datetime"] <= hours["datetime"].max()].drop_duplicates(["datetime", "station"])
     marks = rows.astype({"station": str}).merge(given.astype({"station": str}), how="left")
@@ -25,5 +29,5 @@ def request_first_day(request: pd.DataFrame, origin: pd.Timestamp, stations: pd.
 
 def forecast_first_day(model: FlowModel, features: pd.DataFrame, request: pd.DataFrame) -> pd.DataFrame:
     """FirstDays, for the rows of `request_first_day`."""
-    rows = model.predict(features, request)[["datetime", "station", "count", "arrivals"]]
-    return rows.assign(origin=pd.Series(rows["datetime"].iloc[0], rows.index, rows["datetime"].dtype))
+    rows = model.predict(features, request)[["datetime", "station", "count", "arrivals", "flag"]]
+    return rows.assign(origin=pd.Series(rows["datetime"].iloc[0] + RECENT, rows.index, rows["datetime"].dtype))

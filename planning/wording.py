@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from ..schemas.columns import ForecastFlag
+
 SHOWN_STATIONS = 5
 
 
@@ -16,10 +18,27 @@ def describe_plan(plan: pd.DataFrame) -> list[str]:
         return [f"{total}; moves need a recent status", *lines]
     moves, as_is = rows[rows["move"].fillna(0) != 0], plan["lost_as_is"].sum()
     if moves.empty:
-        return [f"no move is worth making; {as_is:,.0f} rides are lost in 24 hours"]
+        return [f"no move is worth making; {as_is:,.0f} rides are lost in 24 hours at the stations with a status"]
     bikes = moves["move"].clip(lower=0).sum()
     total = f"moving {bikes:,} bikes saves {moves['saved'].sum():,.0f} of the {as_is:,.0f} rides lost in 24 hours"
     return [total, *map(_describe_move, moves.head(SHOWN_STATIONS).to_dict("records"))]
+
+
+def list_left_out(plan: pd.DataFrame) -> list[str]:
+    """The stations that get no move because too little is known of them."""
+    if "move" not in plan:
+        return []
+    reasons = {
+        "no recent status": plan["bikes"].isna(),
+        "had no rides lately, so their need is not known": plan["flag"] == ForecastFlag.DEAD_FEED,
+    }
+    return [
+        f"no move for {rows.sum():,} of {len(plan):,} stations, which have {reason}: "
+        + ", ".join(plan.loc[rows, "station"].head(SHOWN_STATIONS))
+        + ", ..." * bool(rows.sum() > SHOWN_STATIONS)
+        for reason, rows in reasons.items()
+        if rows.any()
+    ]
 
 
 def _describe_move(row: dict) -> str:

@@ -266,20 +266,21 @@ class Backtest(Forecast):
 
 
 class FirstDays(Timed):
-    """One row for each origin, station and hour of the first 24: the expected flows that a plan is made from."""
+    """One row for each origin, station and hour, from two before the origin to 24 after: a plan's flows."""
 
     _key = ("origin", "datetime", "station")
     origin: Series[Any]
     station: Series[pa.Category]
     count: Series[float] = pa.Field(ge=0)
     arrivals: Series[float] = pa.Field(ge=0)
+    flag: Series[str]
 
 
 class Plan(Schema):
     """One row for each origin and station with a capacity. It covers the 24 hours from the origin.
 
-    The columns from `bikes` on are there only with a recent status, and empty for a station that has none. A forecast's
-    plan is sorted by the rides that a move saves.
+    The columns from `bikes` to `saved` need a recent status, and are empty for a station that has none. Each plan
+    is sorted by the rides that a move saves.
     """
 
     _key = ("origin", "station")
@@ -297,6 +298,7 @@ class Plan(Schema):
     full_at: Series[Any] | None = pa.Field(nullable=True)
     move: Series[pd.Int64Dtype] | None = pa.Field(nullable=True)
     saved: Series[float] | None = pa.Field(nullable=True)
+    flag: Series[str] | None
 
 
 class PlanScores(Schema):

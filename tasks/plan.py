@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 
 import pandas as pd
@@ -6,7 +7,7 @@ import pandas as pd
 from ..forecasting.recent_flows import recall_flows
 from ..planning.plan import Plans, make_plans
 from ..planning.scoring import describe_plan_scores, score_plans
-from ..planning.wording import describe_plan
+from ..planning.wording import describe_plan, list_left_out
 from ..runtime.stage import current_task, stage
 from ..schemas.columns import NO_STATION
 from ..schemas.tables import Backtest, FirstDays, Plan, PlanScores, Stations, Stock, Target
@@ -20,14 +21,16 @@ def plan(
     target: Table[Target],
     stations: Table[Stations],
     stock: Table[Stock] | None,
+    as_of: datetime | None,
     earlier: list[Table[Plan]],
 ) -> Predicted:
     """Give each station a target and, with a recent status, its coming stock and a move. Score the `earlier` plans."""
     tables = current_task().tables
     counts = tables.read(target)
-    if not (plans := _make(predicted.first_day, counts, stations, stock, gap_days=0)):
+    if not (plans := _make(predicted.first_day, counts, stations, stock, 0, as_of)):
         return replace(predicted, first_day=None)
     current_task().log(*describe_plan(plans.plan))
+    current_task().warn(*list_left_out(plans.plan))
     forecast, intact = tables.read(predicted.forecast), list(filter(tables.workspace.is_intact, earlier))
     return replace(
         predicted,
@@ -61,11 +64,12 @@ def _make(
     stations: Table[Stations],
     stock: Table[Stock] | None,
     gap_days: int,
+    as_of: datetime | None = None,
 ) -> Plans | None:
     task = current_task()
     assert first_days
     days, listed = task.tables.read(first_days), task.tables.read(stations)
-    plans = make_plans(days, listed, stock and task.tables.read(stock), partial(recall_flows, target, gap_days))
+    plans = make_plans(days, listed, stock and task.tables.read(stock), partial(recall_flows, target, gap_days), as_of)
     if not plans:
         task.log("there is no plan, since no station's capacity is known; --stations or --status gives them")
     elif lacking := len(set(days["station"].unique()) - {NO_STATION, *plans.plan["station"]}):
@@ -76,5 +80,5 @@ def _make(
 def _score(plans: pd.DataFrame, target: pd.DataFrame) -> Table[PlanScores] | None:
     if (scores := score_plans(plans, target)).empty:
         return None
-    current_task().log(describe_plan_scores(scores, of_demand="with_bike" in target))
+    current_task().log(describe_plan_scores(scores))
     return current_task().tables.write("plan_scores", scores, PlanScores)

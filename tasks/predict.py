@@ -38,6 +38,8 @@ def predict(
     task.log(f"{len(rows):,} rows, with {rows['count'].sum():,.0f} rides expected")
     if "arrivals" in rows:
         task.log(f"{rows['arrivals'].sum():,.0f} arrivals expected")
+        if outlook.first_day is None and "capacity" in names:
+            task.log("there is no plan, since that needs counts by the hour")
     elif "arrivals" in counts:
         task.warn("arrivals are not forecast: too few of the last two weeks' counts have them")
     if interval_scale != 1:

@@ -1,10 +1,11 @@
 """Made-up GBFS documents in any version, and a loopback server that publishes them."""
 
 import json
-import threading
 import time
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from loopback import LoopbackServer
 
 KEY = "k3y-in-the-url"
 
@@ -55,11 +56,11 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class Feed(ThreadingHTTPServer):
+class Feed(LoopbackServer):
     """Each of `documents` is bytes, chunks or an HTTP status, or a function that gives one."""
 
     def __init__(self, stations, stock, version="2.3", zone="UTC"):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.asked, self.url = [], self.locate("gbfs")
         self.documents = {
             "station_status": lambda: make_status(stock, time.time(), version),
@@ -74,11 +75,3 @@ class Feed(ThreadingHTTPServer):
 
     def handle_error(self, *args):
         """A client that gives up closes the connection."""
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self.shutdown()
-        self.server_close()

@@ -1,14 +1,14 @@
 """The servers of `.ci/servers`, and a web server for files. A test that needs an absent one is skipped."""
 
 import os
-import threading
 import uuid
 from hashlib import sha256
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
 import pytest
 import sqlalchemy as sql
+from loopback import LoopbackServer
 
 
 def execute(url, *statements):
@@ -68,16 +68,8 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class Site(ThreadingHTTPServer):
+class Site(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.files, self.answers, self.status, self.headers, self.withheld = {}, [], None, None, 0
         self.url = f"http://127.0.0.1:{self.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self.shutdown()
-        self.server_close()

@@ -1,8 +1,9 @@
 """A loopback server that collects alerts."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from loopback import LoopbackServer
 
 SECRET = "t0ken-in-the-url"
 
@@ -20,20 +21,12 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class Webhook(ThreadingHTTPServer):
+class Webhook(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.received, self.status = [], 200
         self.url = f"http://127.0.0.1:{self.server_port}/{SECRET}"
 
     @property
     def kinds(self):
         return [message["kind"] for message in self.received]
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self.shutdown()
-        self.server_close()

@@ -81,7 +81,7 @@ def read_history(
         counts = counts.drop(columns="arrivals")
     limit_stations(counts)
     renumbering = find_renumbering(counts, sheets)
-    without_zeros = [(sheet.first, sheet.last) for sheet in counted if sheet.rides["count"].to_numpy().all()]
+    without_zeros = [(sheet.first, sheet.last) for sheet in counted if _lacks_zeros(sheet.rides)]
     counts, concluded = fill_absent_rows(counts, daily, settings.absent_rows if counted else "unknown", without_zeros)
     if SYSTEM in (labels := counts["station"].cat.categories):
         counts, labels = counts.drop(columns="station"), labels[:0]
@@ -129,6 +129,12 @@ def _list_sources(sheets: list[SheetContents]) -> list[tuple[str, pd.DataFrame]]
             rides = rides.assign(station=repeat_label(counter, len(rides)))
         sources.append((sheet.facts.name, rides))
     return sources
+
+
+def _lacks_zeros(counts: pd.DataFrame) -> bool:
+    """An export that leaves out its empty rows keeps those with arrivals alone."""
+    ridden = counts["count"].to_numpy() > 0
+    return bool((ridden | (counts["arrivals"].to_numpy() > 0) if "arrivals" in counts else ridden).all())
 
 
 def _describe_export(sheet: SheetContents, daily: bool, overrules: str | None) -> Export:

@@ -21,7 +21,7 @@ def pick_stock(
     """The Stock, or None if no report is recent. `status` holds nothing from after --as-of.
 
     An origin inside the history is a backtest's, and sees no later report. With --as-of, a forecast sees all up to
-    that time. Without, it takes later reports only if it has no earlier one.
+    that time. Without, a station takes a later report only if it has no earlier one.
     """
     tables, loaded = [], {}
     for origin in sorted({align(time, history.zone) for time in origins}):
@@ -33,8 +33,10 @@ def pick_stock(
             continue
         near = join_tables([own[(own["datetime"] - origin).abs() <= RECENT] for own in loaded.values()], "station")
         before = near[near["datetime"] <= origin]
-        if origin < align(history.end, history.zone) or not (has_as_of or before.empty):
+        if origin < align(history.end, history.zone):
             near = before
+        elif not has_as_of:
+            near = near[(near["datetime"] <= origin) | ~near["station"].isin(before["station"])]
         tables.append(near.drop_duplicates("station", keep="last").sort_values("station").assign(origin=origin))
     return join_tables(tables, "station") if any(map(len, tables)) else None
 

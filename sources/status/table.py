@@ -5,6 +5,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from ...schemas.errors import InputError
 from ...schemas.settings import InputSettings
 from ..files.sheets import Sheet
 from ..layouts.catalogue import Headers, Layout
@@ -24,8 +25,11 @@ NAMES = {
     "is_renting": "is renting|renting",
     "is_returning": "is returning|returning",
     "is_installed": "is installed|installed",
+    "is_open": "status|station status",  # Where it says open or closed, as JCDecaux's do.
 }
 TIMES = "last updated|last update|last reported|updated at"  # As in a table that was made from a feed.
+SHUT = r"\s*(closed|inactive|offline|out.of.service|not.in.service)\s*"
+SAMPLE_STATIONS, FEWEST_DIFFERING = 10, 3
 NO_NUMBER = Reason("not a number of bikes or docks", "Write a whole number, or leave the cell empty.")
 NO_ANSWER = Reason("neither yes nor no", "Write true or false, or 1 or 0.")
 NO_STATION = Reason("no station", "Give each row its station.")
@@ -41,15 +45,28 @@ def read_status_sheet(
     rows.rejects.add(stations.isna(), NO_STATION, rows.roles["station"])
     bikes, docks = _read_stock(rows, "bikes"), _read_stock(rows, "docks")
     installed, renting, returning = (_read_switch(rows, f"is_{name}") for name in ("installed", "renting", "returning"))
+    installed &= _read_open(rows)
     stamps = place_clock(rows.clock, choose_zone(rows.clock, settings))
     stamps = split_repeated_hour(stamps, rows.series, lambda some: np.nan_to_num(bikes[some]))
     notes.append((sheet.name, list(describe_sheet(rows, "status"))))
     cautions += describe_quarantine(rows.rejects.close())
     bikes = np.where(rows.rejects.kept, bikes, np.nan)
     status = make_status(stamps.times[stamps.codes], stations, bikes, docks, installed & renting, installed & returning)
+    _refuse_parts(status, sheet)
     if unknown := int(rows.rejects.kept.sum()) - len(status):
         cautions.append(f"{sheet.name}: left out {unknown:,} rows whose bikes are blank, negative or impossible")
     return status
+
+
+def _refuse_parts(status: pd.DataFrame, sheet: Sheet) -> None:
+    """Of rows for one time and station the last counts, which would lose most bikes if each row is a kind of bike."""
+    sample = status[status["station"].isin(status["station"].unique()[:SAMPLE_STATIONS])]
+    differing = sample.groupby(["datetime", "station"])["bikes"].nunique() > 1
+    if differing.sum() >= FEWEST_DIFFERING and differing.mean() > 0.5:
+        raise InputError(
+            f"{sheet.name}: most stations have several rows for one time, with different bikes, as if for each kind of "
+            "bike. Give one row for each time and station, with all its bikes, and with the time of day."
+        )
 
 
 def _assign_roles(sheet: Sheet, settings: InputSettings) -> Roles:
@@ -75,6 +92,13 @@ def _read_stock(rows: Rows, role: str) -> np.ndarray:
         codes, texts = factorize(rows.column(role))
         rows.rejects.add(numbers.unread & ~is_absent(texts)[codes], NO_NUMBER, rows.roles[role])
     return numbers.values.astype(np.float32)
+
+
+def _read_open(rows: Rows) -> np.ndarray | bool:
+    if "is_open" not in rows.roles:
+        return True
+    codes, texts = factorize(rows.column("is_open"))
+    return ~np.asarray(texts.str.fullmatch(SHUT, case=False), bool)[codes]
 
 
 def _read_switch(rows: Rows, role: str) -> np.ndarray:

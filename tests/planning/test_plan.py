@@ -5,7 +5,7 @@ from bikecast.forecasting.recent_flows import tabulate_recent_flows
 from bikecast.planning.calibration import USUAL_SHARE, measure_chance_share
 from bikecast.planning.plan import make_plans
 from bikecast.planning.scoring import score_plans
-from bikecast.planning.wording import describe_plan
+from bikecast.planning.wording import describe_plan, list_left_out
 from bikecast.schemas.errors import InputError
 from bikecast.schemas.tables import Plan
 
@@ -19,15 +19,17 @@ def make_rows(times, count, arrivals):
     return pd.DataFrame(keys | {"count": np.ravel(count), "arrivals": np.ravel(arrivals), "flag": ""})
 
 
-def plan_day(stations=STATIONS, minutes_late=0, **report):
-    """Twelve people ride from home to work at eight. With a late report, the idle station has a ride at once."""
-    count, arrivals = np.zeros((2, 24, 3))
-    count[8, 0], arrivals[8, 2], count[0, 1] = 12, 12, 1e-9 + bool(minutes_late)
-    day = make_rows(pd.date_range(ORIGIN, periods=24, freq="h"), count, arrivals).assign(origin=ORIGIN)
-    known = {"datetime": ORIGIN + pd.Timedelta(minutes=minutes_late), "origin": ORIGIN, "station": NAMES}
+def plan_day(stations=STATIONS, minutes_late=0, hour=0, as_of=None, flags=("", "", ""), **report):
+    """Twelve people ride from home to work at eight. The day starts at `hour`."""
+    count, arrivals = np.zeros((2, 26, 3))
+    count[10 - hour, 0], arrivals[10 - hour, 2] = 12, 12
+    origin = ORIGIN + pd.Timedelta(hours=hour)
+    day = make_rows(pd.date_range(origin - pd.Timedelta(hours=2), periods=26, freq="h"), count, arrivals)
+    day = day.assign(origin=origin, flag=list(flags) * 26)
+    known = {"datetime": origin + pd.Timedelta(minutes=minutes_late), "origin": origin, "station": NAMES}
     reports = pd.DataFrame(known | {"docks": np.nan, "is_renting": True, "is_returning": True} | report)
-    plans = make_plans(day, stations, reports.dropna(subset="bikes") if report else None, lambda origin: day[:0])
-    return Plan.validate(plans.plan).set_index("station"), plans.add_stock(day)
+    plans = make_plans(day, stations, reports.dropna(subset="bikes") if report else None, lambda _: day[:0], as_of)
+    return Plan.validate(plans.plan).set_index("station"), plans.add_stock(day[6:].reset_index(drop=True))
 
 
 def test_without_a_status_there_are_targets_and_no_moves():
@@ -52,6 +54,7 @@ def test_a_station_without_a_report_or_out_of_service_gets_no_move():
     plan, rows = plan_day(bikes=[0, np.nan, 20], is_renting=[False, True, True])
     assert plan.loc["idle", ["bikes", "move"]].isna().all() and rows.loc[rows["station"] == "idle", "bikes"].hasnans
     assert plan["move"].dropna().tolist() == [0, 0]
+    assert list_left_out(plan.reset_index()) == ["no move for 1 of 3 stations, which have no recent status: idle"]
 
 
 def test_broken_docks_make_a_station_smaller_and_more_bikes_than_docks_larger():
@@ -60,12 +63,30 @@ def test_broken_docks_make_a_station_smaller_and_more_bikes_than_docks_larger():
     assert plan.loc["idle", ["capacity", "bikes"]].tolist() == [25, 25]
 
 
-@pytest.mark.parametrize(("minutes_late", "hours"), [(-60, 2), (45, 0.25), (90, 0)])
-def test_the_first_hour_runs_from_the_report(minutes_late, hours):
-    _, rows = plan_day(minutes_late=minutes_late, bikes=[1, 1, 1])
-    assert rows.loc[1, "p_empty"] == pytest.approx(1 - np.exp(-hours), abs=0.09) and bool(
-        rows.loc[1, "p_empty"]
-    ) == bool(hours)
+def test_no_move_is_made_for_a_rush_that_is_over():
+    assert plan_day(hour=8, bikes=[6, 10, 14])[0].loc["home", "move"] > 8
+    plan, rows = plan_day(hour=8, minutes_late=58, bikes=[6, 10, 14])
+    assert not plan["move"].any() and rows.loc[0, "bikes"] == 6
+    plan, _ = plan_day(hour=8, as_of=ORIGIN + pd.Timedelta(minutes=8 * 60 + 59), bikes=[16, 10, 4])
+    assert not plan["move"].any() and plan.loc["home", "bikes"] == pytest.approx(6, abs=1)
+
+
+@pytest.mark.parametrize(("minutes_late", "bikes", "then"), [(-120, 10, 10), (-60, 10, 10), (-15, 20, 18), (0, 20, 20)])
+def test_an_older_report_is_brought_forward(minutes_late, bikes, then):
+    plan, rows = plan_day(hour=9, minutes_late=minutes_late, bikes=[20, 10, 0])
+    assert plan.loc["home", "bikes"] == bikes and rows.loc[0, "bikes"] == pytest.approx(then, abs=1)
+
+
+@pytest.mark.parametrize("flag", ["closed", "dead_feed"])
+def test_a_station_whose_forecast_says_nothing_keeps_its_bikes(flag):
+    plan, _ = plan_day(flags=("", flag, ""), bikes=[0, 20, 0])
+    assert not plan["move"].any() and plan.loc["idle", "flag"] == flag
+    assert plan_day(flags=["dead_feed"] * 3, bikes=[0, 20, 0])[0].loc["home", "move"] > 12
+
+
+def test_a_station_without_a_working_dock_is_sent_no_bike():
+    plan, rows = plan_day(bikes=[0, 10, 0], docks=[0, 10, 20])
+    assert plan.loc["home", ["target", "move"]].tolist() == [0, 0] and rows.loc[0, "p_empty"] == 1
 
 
 def test_an_impossible_capacity_is_refused():
@@ -89,3 +110,13 @@ def test_a_plan_is_scored_on_its_day_at_stations_with_counts():
     target = make_rows(pd.date_range(ORIGIN, periods=48, freq="h"), count, arrivals)
     [scores] = score_plans(plan_day()[0].reset_index(), target).to_dict("records")
     assert (scores["stations"], scores["lost"], scores["half_full"]) == (2, 3 / 2, (13 + 2) / 2)
+
+
+def test_a_plans_score_counts_the_rides_that_an_empty_station_hid():
+    count = np.zeros((48, 3))
+    count[8, 0] = 30  # On the Friday before. On the plan's own day it had no bike then.
+    target = make_rows(pd.date_range(ORIGIN - pd.Timedelta(days=3), periods=48, freq="h"), count, 0 * count)
+    target["datetime"] += pd.to_timedelta(2 * (target.index >= 72), "D")
+    target["with_bike"] = (target.index != 3 * 32).astype(float)
+    [scores] = score_plans(plan_day()[0].reset_index(), target).to_dict("records")
+    assert (scores["lost"], scores["half_full"]) == pytest.approx((10 / 3, 20 / 3))

@@ -86,3 +86,11 @@ def test_the_reference_forests_learn_only_from_the_rows_that_were_given(read, re
     learnt = target.loc[target["flag"] == "", "count"]
     assert (learnt == 0).any() == sees_zeros
     assert learnt[learnt > 0].tolist() == GROUPED["count"].tolist()
+
+
+def test_rows_with_arrivals_alone_do_not_hide_that_the_empty_ones_are_left_out(read):
+    whole = read(TRIPS).counts
+    counts = read(
+        whole.loc[whole["count"] + whole["arrivals"] > 0, ["datetime", "station", "count", "arrivals"]]
+    ).counts
+    assert len(counts) == len(whole) and (counts["arrivals"] == whole["arrivals"]).all()

@@ -1,7 +1,7 @@
 import gzip
 import json
 import zipfile
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -258,3 +258,17 @@ def test_citi_bikes_feed_gives_jersey_citys_table(public_data):
     taken = [list_bikes(each, origin=span.end, span=span, has_as_of=True) for each in (from_feed, from_table)]
     assert taken[0] == taken[1]
     assert list_capacities(from_feed) == listed.to_dict()
+
+
+def test_reports_on_both_sides_of_the_start_all_count_and_a_closed_station_is_shut(write):
+    text = "datetime,station,bikes,status\n{0:%F %R},1,5,OPEN\n{1:%F %R},1,6,OPEN\n{1:%F %R},2,7,CLOSED\n"
+    stock = take(link([write(text.format(END - timedelta(minutes=5), END + timedelta(minutes=5)))]))
+    assert stock[["bikes", "is_renting"]].to_numpy().tolist() == [[5, True], [7, False]]
+
+
+def test_a_row_for_each_kind_of_bike_is_refused(write):
+    rows = [
+        f"2024-03-05 0{hour}:00,1,{kind},{hour + bikes}" for hour in range(4) for kind, bikes in (("e", 1), ("m", 9))
+    ]
+    with pytest.raises(InputError, match="for each kind of bike"):
+        link([write("\n".join(["datetime,station,type,bikes", *rows]))])
