@@ -17,7 +17,12 @@ from ..forecasting.evaluation.folds import Split
 from ..forecasting.evaluation.tuning import tune
 from ..forecasting.evaluation.validation import list_backtest_splits, validate
 from ..forecasting.models.recipes import build_model
-from ..forecasting.monitoring.findings import describe_doubts, describe_past_future, list_findings
+from ..forecasting.monitoring.findings import (
+    describe_doubts,
+    describe_past_future,
+    describe_unknown_stations,
+    list_findings,
+)
 from ..forecasting.outputs import make_forecast
 from ..forecasting.parallel import map_on_cores
 from ..forecasting.preparation import prepare_tables
@@ -167,6 +172,7 @@ class Forecaster:
         if not time and request["datetime"].isin(counts["datetime"].unique()).any():
             warnings.warn("The model has learnt from some of these hours. To test it, give `as_of`.", stacklevel=2)
         findings = warn_of(list_findings(span, origin or span.end, settings.expected_delay_days, None))
+        warn_of(describe_unknown_stations(settings, set(read.tables.stations["station"]), origin or span.end))
         with threadpool_limits(1):
             covered = extend_span(span, request, start := find_plan_start(span, request, origin))
             features, target = prepare_tables(

@@ -61,7 +61,7 @@ def expose_counts(counts: pd.DataFrame, availability: pd.DataFrame) -> Exposed:
             known, lacking = counts[name].notna().mean(), 1 - counts[name].mean()
             thing = name.removeprefix("with_")
             notes.append(
-                f"status for {known:.0%} of the counts: stations had no {thing} for {lacking:.1%} of that time"
+                f"status for {known:.0%} of the counts; estimated share of that time without a {thing}: {lacking:.1%}"
             )
     return Exposed(counts, tuple(notes) or ("the status covers none of the counts yet",), tuple(findings))
 

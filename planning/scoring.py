@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from ..schemas.columns import CountFlag
 from ..schemas.tables import PlanScores, empty
 from ..schemas.times import DAY, WEEK
 from .queue import play_flows
 
 MIN_HOURS = 23  # Of a day. The one on which the clocks go forward has no more.
 LIKE_HOURS_FROM = 4 * WEEK  # Before the first plan.
+DOUBTED = [CountFlag.SUSPECT.value, CountFlag.DEAD.value]
 SHARES = {"count": "with_bike", "arrivals": "with_dock"}
 
 
@@ -18,7 +20,8 @@ def score_plans(plans: pd.DataFrame, target: pd.DataFrame) -> pd.DataFrame:
     if "arrivals" not in target:
         return blank
     recent = target.iloc[target["datetime"].searchsorted(plans["origin"].min() - LIKE_HOURS_FROM) :]
-    flows = recent[["datetime", "station"]].assign(net=_add_hidden(recent, "arrivals") - _add_hidden(recent, "count"))
+    net = _add_hidden(recent, "arrivals") - _add_hidden(recent, "count")
+    flows = recent[["datetime", "station"]].assign(net=net.mask(recent["flag"].isin(DOUBTED)))
     for _, plan in plans.drop_duplicates(["origin", "station"], keep="last").groupby("origin"):
         origin = plan["origin"].iloc[0]
         start, end = flows["datetime"].searchsorted([origin, origin + DAY])

@@ -20,6 +20,7 @@ SUBJECTS = {
     "stale": "the data is stale",
     "live_error": "the live error is far above the expected one",
     "past_future": "the future file is out of date",
+    "unknown_station": "an event or a closure names an unknown station",
     "weather_service": "the weather service failed",
     "status": "there is no recent status of the stations",
     "status_mismatch": "the status does not match the counts",

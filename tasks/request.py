@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from ..forecasting.monitoring.findings import describe_past_future
+from ..forecasting.monitoring.findings import describe_past_future, describe_unknown_stations
 from ..forecasting.requests import build_request, extend_span, find_plan_start, is_over
 from ..runtime.stage import current_task, stage
 from ..schemas.settings import PeriodSettings
@@ -22,6 +22,7 @@ def request(
         future, findings = None, (describe_past_future(history.future.name),)
     rows = build_request(history, stations, future, origin, horizon, periods, future_only)
     plan_start = find_plan_start(history, rows, origin)
+    findings += describe_unknown_stations(periods, set(stations["station"]), plan_start)
     span, own = extend_span(history, rows, plan_start), measure_span(rows["datetime"], history.daily)
     task.log(f"{len(rows):,} rows to forecast, from {own.start:%Y-%m-%d %H:%M} up to {own.end:%Y-%m-%d %H:%M}")
     return Requested(

@@ -1,11 +1,12 @@
 """The findings of a training and of a forecast: what was seen, what was done, and the mend."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from ...schemas.columns import ForecastFlag
 from ...schemas.findings import Doubt, Finding, describe_staleness
 from ...schemas.records import Span
+from ...schemas.settings import Event, PeriodSettings
 from ...schemas.times import DAY, align
 
 HELD = "These counts are held back: no model learns from them, and the forecast is made from the rest."
@@ -19,12 +20,12 @@ MENDS = {  # By the kind of doubt.
     "clock": "Export it again in the system's time zone.",
     "shape": "Export it again, or list these days under `exclude`.",
     "shares": "Look whether columns or ids have slipped, and export it again.",
-    "level": "Look for rows that are in it twice, a filter that was left on, or a copy that broke off.",
+    "level": "Look for a filter that was left on, a copy that broke off, or rows that are in it twice.",
     "arrivals": "Look whether the times or stations at which rides end are wrong or missing, and export it again.",
     "no_arrivals": "Export it again with the arrivals, or with the time and station at which each ride ends.",
     "cut_off": "Copy it again.",
     "disagreement": "Take the wrong file away.",
-    "shrunk": "Restore the whole history, or train without an earlier --as-of.",
+    "shrunk": "Give all the files that the champion learnt from, and train without an earlier --as-of if you gave one.",
 }
 OTHERWISE_DONE = {
     "arrivals": "These arrivals are held back: no model learns from them. The departures are learnt from.",
@@ -63,6 +64,22 @@ def describe_past_future(name: str) -> Finding:
         done="The coming hours are forecast instead, on typical weather.",
         mend="Give a file with the coming weather.",
     )
+
+
+def describe_unknown_stations(
+    periods: PeriodSettings, stations: Collection[str], start: datetime
+) -> tuple[Finding, ...]:
+    """For the events and closures that are not over by the forecast's `start`, and so would be missed."""
+    coming = [period for period in periods.events + periods.closures if period.end > start.replace(tzinfo=None)]
+    named = [
+        f"{f'the event {period.name}' if isinstance(period, Event) else 'the closure'} from {period.start:%Y-%m-%d} "
+        f"names {', '.join(unknown):.200}"
+        for period in coming
+        if (unknown := sorted(set(period.stations).difference(stations)))
+    ]
+    seen = f"The counts lack stations that the settings name: {'; '.join(named)}."
+    done, mend = "The forecast does not allow for them.", "Write each id as the forecast's column `station` has it."
+    return (Finding(id="unknown_station", kind="unknown_station", seen=seen, done=done, mend=mend),) * bool(named)
 
 
 def _describe_doubt(doubt: Doubt) -> Finding:

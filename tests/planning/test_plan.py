@@ -110,6 +110,7 @@ def test_a_plan_is_scored_on_its_day_at_stations_with_counts():
     target = make_rows(pd.date_range(ORIGIN, periods=48, freq="h"), count, arrivals)
     [scores] = score_plans(plan_day()[0].reset_index(), target).to_dict("records")
     assert (scores["stations"], scores["lost"], scores["half_full"]) == (2, 3 / 2, (13 + 2) / 2)
+    assert score_plans(plan_day()[0].reset_index(), target.assign(flag="suspect")).empty
 
 
 def test_a_plans_score_counts_the_rides_that_an_empty_station_hid():

@@ -1,10 +1,10 @@
 from datetime import datetime, timedelta
 
-from bikecast.forecasting.monitoring.findings import MENDS, describe_doubts, list_findings
+from bikecast.forecasting.monitoring.findings import MENDS, describe_doubts, describe_unknown_stations, list_findings
 from bikecast.runtime.findings import list_alerts, word_for_ui
 from bikecast.schemas.findings import Doubt, describe_refusal
 from bikecast.schemas.records import Span
-from bikecast.schemas.settings import Period
+from bikecast.schemas.settings import Event, Period, PeriodSettings
 from bikecast.store.findings import OpenFindings
 
 END = datetime(2024, 5, 6)
@@ -38,3 +38,10 @@ def test_the_doubts_of_one_run_make_one_alert_and_known_ones_make_none():
     alerts = list_alerts(OpenFindings(), found, "run", refused=False)
     assert {alert.kind: alert.body.count("a.csv") for alert in alerts} == {"held": 2, "stale": 0}
     assert list_alerts(found, found, "next", refused=False) == []
+
+
+def test_a_coming_event_at_an_unknown_station_needs_a_person():
+    fair = Event(name="Fair", start="2024-05-06", end="2024-05-07", stations=["7", "12"])
+    [finding] = describe_unknown_stations(PeriodSettings(events=[fair]), {"007", "12"}, fair.start)
+    assert finding.seen.endswith("the event Fair from 2024-05-06 names 7.")
+    assert not describe_unknown_stations(PeriodSettings(events=[fair]), {"007", "12"}, fair.end)
