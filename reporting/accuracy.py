@@ -1,12 +1,26 @@
 """Charts and tables of the model's scores against the baseline's, for validation folds and published forecasts."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from ..schemas.times import DAY
 from .blocks import Block, Cell, Chart, Json, TableBlock, make_table
-from .charts import BLUE, GREY, HOURS_OF_DAY, ORANGE, PURPLE, draw_guide, draw_line, make_chart, make_time_axis
+from .charts import (
+    BLUE,
+    GREY,
+    HOURS_OF_DAY,
+    ORANGE,
+    PURPLE,
+    draw_bars,
+    draw_guide,
+    draw_line,
+    make_chart,
+    make_ranking,
+    make_time_axis,
+)
 from .history import SystemCounts
 from .wording import METRIC_NAMES, say_change, say_count, say_date, say_metric, say_number, say_share, say_shown
 
@@ -55,20 +69,45 @@ def show_scores(scores: pd.DataFrame, history: SystemCounts) -> Iterator[Block]:
 
 def show_accuracy(scores: pd.DataFrame, history: SystemCounts) -> Iterator[Block]:
     """What a forecast's user asks first: the error by days ahead, by hour, and of arrivals and net flow."""
-    for by, chart in (("lead_day", _chart_lead_days), ("hour", _chart_hours)):
-        model, baseline = _sort_groups(scores, by, int)
-        if len(model):
-            yield chart(model, baseline, history)
+    if (scores["by"] == "lead_day").any():
+        yield _chart_lead_days(scores, history)
+    if (scores["by"] == "hour").any():
+        yield _chart_hours(*_sort_groups(scores, "hour", int), history)
     if (scores["by"] == "measure").any():
         yield _tabulate_measures(scores, history)
 
 
-def _chart_lead_days(model: pd.DataFrame, baseline: pd.DataFrame, history: SystemCounts) -> Chart:
-    errors = model["mae"]
-    title = f"The error is {say_number(errors.iloc[0])} rides on day {errors.index[0]}"
-    if len(errors) > 1:
-        title += f", and {say_number(errors.iloc[-1])} on day {errors.index[-1]}"
-    return _chart_errors(title, "Days ahead", {"dtick": -(-len(errors) // LEAD_TICKS)}, model, baseline, history)
+def show_plan_scores(scores: pd.DataFrame | None, noun: str) -> Iterator[TableBlock]:
+    """`scores` is PlanScores, and `noun` says what one of its plans is."""
+    if scores is None or scores.empty:
+        return
+    starts = {"lost": "At its target", "expected": "At its target, as the plan expected", "half_full": "Half full"}
+    means = pd.Series(np.average(scores[list(starts)], axis=0, weights=scores["stations"]), starts)
+    title = (
+        f"A station at its target lost {means['lost']:.2f} rides a day, and a half full one {means['half_full']:.2f}"
+    )
+    note = f"The real counts of each day, played against {say_count(len(scores), noun)}, with no rebalancing."
+    bars = draw_bars(means, "{:.2f}".format)
+    yield make_ranking(title, "A station starts the day", starts.values(), "Rides lost", bars, note)
+
+
+def _chart_lead_days(scores: pd.DataFrame, history: SystemCounts) -> Chart:
+    """The title is relative, since an error in rides tells more of how busy a day is than of how far ahead."""
+    model, baseline = _sort_groups(scores, "lead_day", int)
+    days, title = model.index[[0, -1]].unique(), "The error by days ahead"
+    for name, scale in (("that of repeating last week", baseline["mae"]), ("the mean count", model["mean_actual"])):
+        if (scale[days] > 0).all():
+            first, *last = (say_share(model["mae"][day] / scale[day]) for day in days)
+            title = f"On day {days[0]} the error is {first} of {name}"
+            title += "".join(f", and on day {days[-1]} it is {share}" for share in last)
+            break
+    note = "A busier day has a larger error in rides, however far ahead it is."
+    origins = _sort_groups(scores, "fold", pd.Timestamp)[0].index
+    if len({origin.day_name() for origin in origins}) == 1:
+        weekdays = " and ".join(f"day {day} is always a {origins[0] + (day - 1) * DAY:%A}" for day in days)
+        note = f"Here {weekdays}, so the days differ by weekday too. {note}"
+    axis = {"dtick": -(-len(model) // LEAD_TICKS)}
+    return replace(_chart_errors(title, "Days ahead", axis, model, baseline, history), note=note)
 
 
 def _tabulate_measures(scores: pd.DataFrame, history: SystemCounts) -> TableBlock:

@@ -28,6 +28,7 @@ class Cell:
     aside: str = ""  # Smaller, beside or below.
     station: str | None = None  # The text is a link to this station's hours.
     bar: float | None = None  # The length of a bar behind the text, from 0 to 1.
+    prints_aside: bool = True
 
 
 @dataclass(frozen=True)

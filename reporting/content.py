@@ -16,6 +16,7 @@ class Coming:
     system: pd.DataFrame  # Forecast, by step
     daily: pd.DataFrame  # Forecast, by day
     reasons: tuple[str, ...] = ()  # A sentence for each unusual day.
+    events: pd.DataFrame | None = None  # The Drivers that are events, by their bare names.
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Validation:
     trials: pd.DataFrame  # Trials
     importance: pd.DataFrame | None  # Importance
     weather: str = ""  # Which weather a backtest had, as a phrase.
+    plan_scores: pd.DataFrame | None = None  # PlanScores
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class ForecastReport:
     validation: Validation | None = None
     credit: str = ""  # The attribution that the weather data's licence requires.
     live: pd.DataFrame | None = None  # Scores of published forecasts: all, and by lead_day.
+    live_plans: pd.DataFrame | None = None  # PlanScores of published plans.
 
     @property
     def is_refused(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from .accuracy import describe_scores, label_rows, show_accuracy, show_scores
+from .accuracy import describe_scores, label_rows, show_accuracy, show_plan_scores, show_scores
 from .blocks import Block, HoursBlock, Page, Section
 from .content import Data, ForecastReport, Validation
 from .demand import chart_count_distributions, chart_demand
@@ -62,7 +62,9 @@ def _list_sections(
     if content.is_refused:
         whose = "Of the champion, which made this forecast" if content.coming else "Of the refused model"
     lead = f"{whose}, on counts that it had not seen. {describe_scores(content.scores, history)}"
-    yield Section("Accuracy", lead, tuple(show_accuracy(content.scores, history)))
+    replayed = show_plan_scores(content.validation and content.validation.plan_scores, "replayed plan")
+    published = show_plan_scores(content.live_plans, "published plan")
+    yield Section("Accuracy", lead, (*show_accuracy(content.scores, history), *replayed, *published))
     if (live := content.live) is not None:
         lead = f"Published forecasts, against the counts that came in later. {describe_scores(live, history)}"
         yield Section("Live scores", lead, (*show_accuracy(live, history), *show_scores(live, history)))
@@ -96,4 +98,7 @@ def _show_model(validation: Validation, history: SystemCounts) -> Iterator[Block
     row = f"station {history.step}" if history.is_panel else history.step
     yield from show_scores(validation.scores, history)
     yield from chart_regression(backtest["actual"], backtest["count"], label_rows(history), row)
-    yield from show_tuning(validation.importance, validation.trials)
+    importance = validation.importance
+    if importance is not None and history.step == "day":
+        importance = importance.replace({"feature": {"hour and weekday": "weekday"}})
+    yield from show_tuning(importance, validation.trials)

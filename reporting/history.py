@@ -17,6 +17,7 @@ class SystemCounts:
     totals: pd.DataFrame
     step: str  # hour or day
     is_panel: bool
+    implied: int  # The zeros that the input gave by leaving their rows out.
 
     @property
     def usable(self) -> pd.DataFrame:
@@ -44,4 +45,5 @@ def sum_counts(counts: pd.DataFrame) -> SystemCounts:
     by_step = counts.filter(["count", *PARTS]).assign(flagged=counts["flag"] != CountFlag.NONE)
     groups = by_step.groupby(counts["datetime"])
     totals = groups.sum(min_count=1).assign(rows=groups.size()).reset_index()
-    return SystemCounts(totals, "day" if is_daily(totals["datetime"]) else "hour", is_panel="station" in counts)
+    implied = int(counts["implied"].sum()) if "implied" in counts else 0
+    return SystemCounts(totals, "day" if is_daily(totals["datetime"]) else "hour", "station" in counts, implied)

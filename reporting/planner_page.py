@@ -1,5 +1,7 @@
 """Lay out the planner's page: the week, the crew's moves, the map and each station's hours."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -19,6 +21,8 @@ FLOW_MARKS = {"About even": STEADY, "Loses bikes": UP, "Gains bikes": DOWN}
 
 
 def compose_planner_page(content: PlannerContent) -> Page:
+    if content.plan is not None and "flag" not in content.plan:  # The column is optional.
+        content = replace(content, plan=content.plan.assign(flag=""))
     coming, plan = content.coming, content.plan
     window = choose_window(coming.system, content.step, content.start)
     rides = (

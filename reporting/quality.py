@@ -71,6 +71,9 @@ def _chart_gaps(grid: pd.DatetimeIndex, missing: pd.Series, history: SystemCount
     if len(missing):
         title = f"The history has no count for {len(missing):,} of its {say_count(len(grid), history.step)}"
     note = f"A missing {history.step} is treated as unknown, not as zero."
+    if history.implied:
+        zeros = say_count(history.implied, "absent row")
+        note = f"The counts include {zeros} taken for zero. Only what shows as missing is treated as unknown."
     if history.is_panel:
         title += " at one station or more" if missing.empty else ", at any station"
         note += " A station that had not opened yet shows as missing too."

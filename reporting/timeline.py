@@ -7,12 +7,12 @@ from datetime import datetime
 import pandas as pd
 
 from ..schemas.columns import RIDE_DECIMALS
-from ..schemas.times import DAY, end_of, midnight, steps, wall_clock
+from ..schemas.times import DAY, HOUR, end_of, midnight, steps, wall_clock
 from .blocks import Block, Chart, Json, TableBlock, make_table
 from .charts import BLUE, FROM_ZERO, INK, PALE_BLUE, draw_line, list_values, make_chart, make_time_axis
 from .content import Coming
 from .history import SystemCounts
-from .wording import say_change, say_count, say_date, say_day, say_number, say_span, say_unit
+from .wording import UNDEFINED, say_change, say_count, say_date, say_day, say_number, say_span, say_unit
 
 LEAD_IN_DAYS = 14
 WEEK_DAYS = 7
@@ -71,6 +71,8 @@ def show_coming(coming: Coming, window: Window, history: SystemCounts | None = N
         yield make_table(
             "Unusual days, and why", {"": coming.reasons}, note=window.note and "Of the whole forecast.", size="wide"
         )
+    if coming.events is not None and len(coming.events):
+        yield _tabulate_events(coming.events, window.step)
 
 
 def sum_stations(fold: pd.DataFrame) -> pd.DataFrame:
@@ -108,6 +110,24 @@ def _tabulate_days(coming: Coming, window: Window) -> TableBlock:
     intervals = [f"{low:,.0f} – {high:,.0f}" for low, high in zip(days["p10"], days["p90"], strict=True)]
     numbers = {"Rides": [f"{count:,.0f}" for count in days["count"]], INTERVAL: intervals}
     return make_table("Daily totals", {"Day": names}, numbers, size="small")
+
+
+def _tabulate_events(events: pd.DataFrame, step: str) -> TableBlock:
+    """An event shows only where it changes the forecast, so one without an effect has no times."""
+    names, spans, effects = events["driver"].unique(), [], []
+    for name in names:
+        on = events[(events["driver"] == name) & (events["factor"] != 1)]
+        if on.empty:
+            spans.append(UNDEFINED)
+            effects.append("No change")
+            continue
+        first, last = on["datetime"].min(), on["datetime"].max()
+        hours = f"{say_day(first)} {first:%H:%M} to {say_day(last + HOUR)} {last + HOUR:%H:%M}"
+        spans.append(hours if step == "hour" else say_span(first, last))
+        change = max(on["factor"] - 1, key=abs)
+        effects.append(f"{say_number(100 * abs(change))}% {'more' if change > 0 else 'fewer'}")
+    note = f"The effect is on all the system's rides, in the {step} in which it is largest."
+    return make_table("Events in the forecast", {"Event": names, "When": spans}, {"Rides": effects}, note, "wide")
 
 
 def _select_last_days(totals: pd.DataFrame) -> pd.DataFrame:

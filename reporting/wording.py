@@ -1,6 +1,7 @@
 """Format numbers, dates and codes as text for the pages."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
@@ -10,12 +11,14 @@ from ..schemas.columns import WEATHER
 
 UNDEFINED = "–"
 SAME_WITHIN = 0.005  # A change that would be printed as 0%.
+COPY_NAME = re.compile(r"(\d+-)?(history|\w+-query\.parquet)")  # Of a query, or of a URL that names no file.
 METRIC_NAMES = {"mae": "MAE", "mse": "MSE", "rmse": "RMSE", "rmsle": "RMSLE", "mape": "MAPE", "r2": "R²"}
 
 
 def name_system(name: str | None, files: Iterable[str]) -> str:
-    """The setting `name`, or else the first file of the history."""
-    return name or next(iter(files), "")
+    """The setting `name`, or else the first file of the history, unless bikecast made up that file's name."""
+    first = next(iter(files), "")
+    return name or ("" if COPY_NAME.fullmatch(first) else first)
 
 
 def say_number(value: float | None) -> str:

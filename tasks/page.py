@@ -1,5 +1,6 @@
 from datetime import datetime
 
+from ..forecasting.event_drivers import select_events
 from ..reporting.content import Coming, PlannerContent
 from ..reporting.pages import render_planner
 from ..runtime.stage import current_task, stage
@@ -23,7 +24,7 @@ def page(
         recipe=recipe,
         step="day" if history.daily else "hour",
         start=align(start, history.zone),
-        coming=Coming(rows, totals, daily, predicted.reasons),
+        coming=Coming(rows, totals, daily, predicted.reasons, select_events(task.tables.read(predicted.drivers))),
         stations=task.tables.read(history.stations),
         plan=predicted.plan and task.tables.read(predicted.plan),
         attention=tuple(finding.text for finding in findings),

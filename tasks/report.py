@@ -3,6 +3,7 @@ from html import escape
 from pyarrow.parquet import read_schema
 
 from ..forecasting.evaluation.metrics import allow_for_availability
+from ..forecasting.event_drivers import select_events
 from ..reporting import content
 from ..reporting.pages import render_forecast
 from ..runtime.run import Run
@@ -27,17 +28,19 @@ def report(
     task, shown = current_task(), forecasted or trained
     assert shown
     read, history = task.tables.read, shown.history
-    coming = data = validation = None
+    coming = data = validation = live_plans = None
     if forecasted:
         predicted = forecasted.predicted
-        totals = predicted.system or predicted.forecast
-        coming = content.Coming(read(predicted.forecast), read(totals), read(predicted.daily), predicted.reasons)
+        rows, totals, daily = map(read, (predicted.forecast, predicted.system or predicted.forecast, predicted.daily))
+        coming = content.Coming(rows, totals, daily, predicted.reasons, select_events(read(predicted.drivers)))
+        live_plans = predicted.plan_scores and read(predicted.plan_scores)
     if trained:
         repaired, validated, importance = trained.repaired, trained.validated, trained.importance
         data = content.Data(read(repaired.clean_weather), read(repaired.ledger), read(trained.history.quarantine))
         backtest, scores, trials = map(read, (validated.backtest, validated.scores, trained.tuned.trials))
         backtest = allow_for_availability(backtest)  # As it is scored: demand cannot be held against rides.
-        validation = content.Validation(backtest, scores, trials, importance and read(importance), validated.weather)
+        shares, plans = (table and read(table) for table in (importance, validated.plan_scores))
+        validation = content.Validation(backtest, scores, trials, shares, validated.weather, plans)
     if isinstance(shown, Forecasted):
         recipe, params, expected = shown.model.settings.recipe, shown.model.params, shown.model.scores
     else:
@@ -61,6 +64,7 @@ def report(
         data=data,
         validation=validation,
         live=shown.live_scores and read(shown.live_scores),
+        live_plans=live_plans,
     )
     page = render_forecast(inputs)
     task.log(f"the report has {len(page) // 1000:,} kB")

@@ -6,6 +6,7 @@ const BLUE = "#1f6fb2", PALE_BLUE = "#c5dcf0", ORANGE = "#d9730d", INK = "#39434
 const WHOLE_STEPS = 15 * 24; // More hours blur together, and are shown a week at a time.
 const DAY_MS = 24 * 3600 * 1000;
 const LIKELY = 0.5;
+const BELOW = ["bikes", "p_empty", "p_full", "flag"]; // On a phone, these columns go under the others.
 const AXIS = { automargin: true, fixedrange: true, zeroline: false, gridcolor: "#eef0f3", hoverformat: ",.4~r" };
 const LOOK = {
   layout: {
@@ -29,27 +30,66 @@ function make(tag, className, ...children) {
   return element;
 }
 
-// Starting Plotly takes longer than all the rest, so the text and the tables do not wait for it.
-function loadPlotly() {
+// The charts. Starting Plotly takes longer than all the rest, so the text and the tables do not wait for it.
+
+const waiting = new Map(); // For each plot, the function that draws it.
+let isDrawing = true; // The first round starts once the page has loaded.
+
+function startPlotly() {
   if (!window.Plotly) document.body.append(make("script", "", find("#plotly").textContent));
-  return window.Plotly;
 }
 
 function draw(plot, data, layout) {
   const isMap = layout.meta === "map";
   const tools = { displayModeBar: isMap, modeBarButtons: [["zoomIn2d", "zoomOut2d", "pan2d", "autoScale2d"]] };
   const config = { ...tools, displaylogo: false, responsive: true, showTips: false };
-  return loadPlotly().react(plot, data, { ...layout, template: LOOK }, config);
+  Plotly.newPlot(plot, data, { ...layout, template: LOOK }, config);
 }
 
-async function drawFigures() {
-  for (const script of document.querySelectorAll("script.figure")) {
-    const { data, layout } = JSON.parse(script.textContent), plot = script.previousElementSibling;
-    await draw(plot, data, layout);
-    if (layout.meta === "map") plot.on("plotly_click", ({ points }) => goTo(points[0].customdata));
-    if (layout.meta === "map" && shown.station) pointAtStation();
-    await new Promise((resolve) => setTimeout(resolve)); // The page answers the reader between two charts.
+function drawFigure(plot) {
+  const { data, layout } = JSON.parse(plot.nextElementSibling.textContent);
+  draw(plot, data, layout.meta === "map" ? { ...layout, annotations: pointAtStation(data) } : layout);
+  if (layout.meta === "map") plot.on("plotly_click", ({ points }) => goTo(points[0].customdata));
+}
+
+function drawSoon(plot, job) {
+  waiting.set(plot, job);
+  if (!isDrawing) drawWaiting();
+}
+
+// The open station's charts come first, and then those nearest to the middle of the screen.
+function measureUrgency(plot) {
+  const { top, bottom } = plot.getBoundingClientRect();
+  return shown.station && plot.closest("#hours") ? 0 : Math.abs(top + bottom - innerHeight) + 1;
+}
+
+function drawNext() {
+  const [plot] = [...waiting.keys()].sort((one, other) => measureUrgency(one) - measureUrgency(other));
+  const job = waiting.get(plot);
+  waiting.delete(plot);
+  job?.(plot);
+}
+
+async function drawWaiting() {
+  const letPaint = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  isDrawing = true;
+  try {
+    while (waiting.size) {
+      // Between two steps the page answers the reader, and shows the numbers of a station that is being opened.
+      do await letPaint();
+      while (shown.isUnpacking);
+      await letPaint();
+      if (window.Plotly) drawNext();
+      else startPlotly();
+    }
+  } finally {
+    isDrawing = false;
   }
+}
+
+function drawAll() {
+  startPlotly();
+  while (waiting.size) drawNext();
 }
 
 // The search.
@@ -73,6 +113,7 @@ function startSearch() {
     const isExact = ({ name, key }) => name === query || key === query;
     const fitting = entries.filter(({ name, key }) => words.every((word) => name.includes(word) || key.includes(word)));
     matches = [...fitting.filter(isExact), ...fitting.filter((entry) => !isExact(entry))];
+    find(".finder .scroll").classList.remove("whole");
     find(".finder tbody").replaceChildren(...matches.map(({ row }) => row));
     find("#found").textContent = query && `${matches.length || "None"} of ${entries.length} stations`;
     // Once it is clear which station is meant, it opens, and the page stays where the reader is typing.
@@ -114,25 +155,24 @@ async function unpack(pack) {
 }
 
 async function openStation(id, scroll) {
-  const station = hours.stations.find((each) => each.id === id), mine = (shown = { station });
-  mine.values = await unpack(station?.pack ?? hours.system);
+  const station = hours.stations.find((each) => each.id === id), mine = (shown = { station, isUnpacking: true });
+  mine.values = await unpack(station?.pack ?? hours.system).finally(() => (mine.isUnpacking = false));
   if (shown !== mine) return;
   const aside = station && station.name !== id ? [" ", make("small", "", id)] : [];
   find("#hours h3").replaceChildren(station?.name ?? systemTitle, ...aside);
   find("#about").textContent = station ? (station.summary ?? "") : id && `This page has no station with the id “${id}”.`;
   find("#together").hidden = !station;
-  pointAtStation();
+  if (find(".map")?.data) drawSoon(find(".map"), (map) => Plotly.relayout(map, { annotations: pointAtStation(map.data) }));
   showPeriod();
   if (scroll) find("#hours").scrollIntoView();
 }
 
-function pointAtStation() {
-  const map = find(".map"), style = { ax: 0, ay: -40, bgcolor: "#fff", bordercolor: INK, font: { color: INK } };
-  const annotations = map?.data?.flatMap(({ customdata, x, y, hovertext }) => {
+function pointAtStation(traces) {
+  const style = { ax: 0, ay: -40, arrowwidth: 1.5, bgcolor: "#fff", bordercolor: INK, font: { color: INK } };
+  return traces.flatMap(({ customdata, x, y, hovertext }) => {
     const at = customdata.indexOf(shown.station?.id);
-    return at < 0 ? [] : [{ x: x[at], y: y[at], text: hovertext[at], arrowwidth: 1.5, ...style }];
+    return at < 0 ? [] : [{ x: x[at], y: y[at], text: hovertext[at], ...style }];
   });
-  if (annotations?.length || map?.layout?.annotations?.length) loadPlotly().relayout(map, { annotations });
 }
 
 const readDay = (time) => Date.parse(time.slice(0, 10));
@@ -165,15 +205,19 @@ function showPeriod() {
   const known = Object.fromEntries(columns.filter(([, values]) => values.some((value) => value !== null)));
   find("#stock").parentElement.hidden = !known.bikes;
   fillNumbers(times, known);
-  drawRides(times, known);
-  if (known.bikes) drawStock(times, known);
+  for (const [plot, job] of [[find("#rides"), drawRides], [find("#stock"), drawStock]]) {
+    waiting.delete(plot);
+    if (plot.parentElement.hidden) continue;
+    if (plot.data) job(plot, times, known); // At once, so that no station's name stands over another's chart.
+    else drawSoon(plot, () => job(plot, times, known));
+  }
 }
 
 function drawLine(x, y, name, color, more = {}) {
   return { x, y, name, mode: x.length > 31 ? "lines" : "lines+markers", line: { color, width: 2 }, ...more };
 }
 
-function drawRides(times, { count, p10, p90, arrivals, actual }) {
+function drawRides(plot, times, { count, p10, p90, arrivals, actual }) {
   const edge = { mode: "lines", line: { color: PALE_BLUE, width: 1 }, hoverinfo: "skip" };
   const interval = p10 && {
     customdata: p10.map((low, at) => sayRange(low, p90[at])),
@@ -187,12 +231,10 @@ function drawRides(times, { count, p10, p90, arrivals, actual }) {
     count && drawLine(times, count, arrivals ? "Departures" : "Forecast", BLUE, interval),
   ];
   const yaxis = { rangemode: "tozero", hoverformat: `.${hours.decimals}f` };
-  const plot = find("#rides");
-  loadPlotly().purge(plot); // Its width changes as the chart of the stock comes and goes.
   draw(plot, traces.filter(Boolean), { xaxis: { ...hours.axis }, yaxis, hovermode: "x unified" });
 }
 
-function drawStock(times, { bikes, p_empty, p_full }) {
+function drawStock(plot, times, { bikes, p_empty, p_full }) {
   const x = times.slice(0, bikes.findLastIndex((value) => value !== null) + 1);
   const chance = (y, name, color) => ({ type: "bar", x, y, name, marker: { color }, yaxis: "y2" });
   const capacity = shown.station?.capacity, dashed = { mode: "lines", line: { color: INK, width: 1, dash: "dot" } };
@@ -202,7 +244,7 @@ function drawStock(times, { bikes, p_empty, p_full }) {
     chance(p_empty, "Empty", BLUE),
     chance(p_full, "Full", ORANGE),
   ];
-  draw(find("#stock"), traces.filter(Boolean), {
+  draw(plot, traces.filter(Boolean), {
     xaxis: { ...hours.axis, anchor: "y2", nticks: 6 },
     yaxis: { domain: [0.45, 1], rangemode: "tozero" },
     yaxis2: { domain: [0, 0.33], range: [0, 1], dtick: 0.5, tickformat: ".0%", hoverformat: ".0%" },
@@ -231,15 +273,23 @@ function fillNumbers(times, known) {
     ["net", "Net flow", rides(known.net_p10, known.net_p90), known.net_p10 && "80% interval"],
     ["flag", "Flag", (code) => cell(hours.flags[code])],
   ].filter(([name]) => known[name] && (name !== "flag" || known.flag.some((code) => hours.flags[code])));
+  const markBelow = (cells) => columns.forEach(([name, label], at) => {
+    if (!BELOW.includes(name)) return;
+    cells[at].classList.add("below");
+    cells[at].dataset.label = label;
+  });
   const rows = times.map((time, at) => {
     const clock = time.slice(11) + (time === times[at - 1] ? " again" : ""); // When the clocks go back.
     const when = hours.step === "day" ? [sayDay(time)] : [make("small", "", sayDay(time)), " ", clock];
     const cells = columns.map(([name, , show]) => (known[name][at] === null ? cell("") : show(known[name][at], at)));
+    markBelow(cells);
     const row = make("tr", "", make("td", "", ...when), ...cells);
     row.dataset.time = time;
     return row;
   });
   const heads = columns.map(([, name, , more]) => make("th", "number", name, more ? make("small", more === "chance" ? "" : "range", more) : ""));
+  markBelow(heads);
+  find("#numbers").style.setProperty("--across", Math.max(1, columns.filter(([name]) => !BELOW.includes(name)).length));
   const first = make("th", "", !known.count ? "There is no forecast for this period." : hours.step === "day" ? "Day" : "Hour");
   find("#numbers thead").replaceChildren(make("tr", "", first, ...heads));
   find("#numbers tbody").replaceChildren(...(known.count ? rows : []));
@@ -259,5 +309,11 @@ if (hours) {
   addEventListener("hashchange", followAddress);
   // A link to the station that is open changes no address.
   addEventListener("click", ({ target }) => target.closest?.("a")?.hash === location.hash && followAddress());
+  followAddress();
 }
-addEventListener("load", () => setTimeout(() => (hours && followAddress(), drawFigures())));
+for (const list of document.querySelectorAll(".scroll")) {
+  list.addEventListener("scroll", () => list.scrollTop > list.scrollHeight / 2 && list.classList.add("whole"));
+}
+for (const script of document.querySelectorAll("script.figure")) drawSoon(script.previousElementSibling, drawFigure);
+addEventListener("load", drawWaiting);
+addEventListener("beforeprint", drawAll);

@@ -21,6 +21,7 @@ MEASURE = """() => {
             .sort((a, b) => a.left - b.left));
     return {
         overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
+        cut: [...document.querySelectorAll("nav, .scroll")].filter(box => box.scrollWidth > box.clientWidth).length,
         collisions: ticks.flatMap(boxes => boxes.filter((box, i) => i && box.left < boxes[i - 1].right)).length,
         empty: [...document.querySelectorAll(".plot:has(svg)")].filter(plot =>
             !plot.querySelector(".trace, .hm") || ![...plot.querySelectorAll(".xtick text")]
@@ -55,7 +56,7 @@ def visit(browser, tmp_path):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(file.as_uri() + link)
         expect(page.locator(".plot:visible:not(:has(svg))")).to_have_count(0)
-        assert page.evaluate(MEASURE) == {"overflow": 0, "collisions": 0, "empty": 0}
+        assert page.evaluate(MEASURE) == {"overflow": 0, "cut": 0, "collisions": 0, "empty": 0}
         yield page
         page.close()
         assert (events, [url.split("#")[0] for url in requests]) == ([], [file.as_uri()])
@@ -114,7 +115,20 @@ def test_a_link_and_the_map_open_a_station_whose_name_stays_text_and_the_moves_p
         page.goto(page.url.split("#")[0] + "#station=gone")
         expect(page.locator("#about")).to_contain_text("no station with the id “gone”")
         expect(page.get_by_text("out of date").filter(visible=True)).to_have_text(re.compile("^This list"))
+        page.emulate_media(media="print")
+        expect(page.locator(".sheet").get_by_text("S002", exact=True)).to_be_visible()
         assert len(re.findall(rb"/Type /Page\b", page.pdf(format="Letter"))) == 1
+
+
+def test_a_long_list_gets_its_last_rows_by_scrolling_or_by_search(visit, make_planner):
+    with visit(render_planner(make_planner(210, days=1, known="nothing")), 390) as page:
+        last = page.locator(".finder tbody tr").last
+        expect(last).to_be_hidden()
+        station = last.locator("small").text_content()
+        page.locator(".finder .scroll").evaluate("list => list.scrollTo(0, list.scrollHeight)")
+        expect(last).to_be_visible()
+        page.get_by_role("searchbox").fill(station)
+        expect(page.locator(".finder tbody tr:visible")).to_contain_text([station])
 
 
 def test_one_system_by_the_day_has_its_days(visit, make_planner):

@@ -105,6 +105,37 @@ def test_demand_is_not_passed_off_as_rides(panel):
     assert "of the demand" in show_first_screen(panel, has_status=True).notes[0]
 
 
+def test_a_quiet_last_day_does_not_pass_for_a_better_forecast(report):
+    scores = report.scores[report.scores["by"].isin(["fold", "lead_day"])]
+    rides = np.where(scores["group"] == "7", 10.0, 100.0)
+    scores = scores.assign(mean_actual=rides, mae=rides * np.where(scores["model"] == "auto", 0.2, 0.4))
+    chart = find_block(replace(report, scores=scores), "On day 1")
+    assert chart.title == "On day 1 the error is 50% of that of repeating last week, and on day 7 it is 50%"
+    assert "day 1 is always a Monday and day 7 is always a Sunday" in chart.note
+    scores = scores[scores["model"] == "auto"].copy()
+    scores.loc[scores["by"] == "fold", "group"] = ["2023-04-03", "2023-04-11"]
+    chart = find_block(replace(report, scores=scores), "is 20% of the mean count, and on day 7 it is 20%")
+    assert "always" not in chart.note
+
+
+def test_the_plans_scores_are_means_over_their_stations(panel):
+    plans = pd.DataFrame({"stations": [1, 3], "lost": [4.0, 0], "expected": [2.0, 2], "half_full": [0, 4.0]})
+    replayed = replace(panel, validation=replace(panel.validation, plan_scores=plans))
+    for content, kind in ((replayed, "2 replayed plans"), (replace(panel, live_plans=plans), "2 published plans")):
+        table = find_block(content, "at its target lost 1.00 rides a day")
+        assert [row[1] for row in list_cells(table)] == ["1.00", "2.00", "3.00"]
+        assert kind in table.note
+
+
+def test_daily_counts_with_implied_zeros_are_described_as_they_are(make_report):
+    content = make_report(daily=True)
+    importance = pd.DataFrame({"feature": ["hour and weekday"], "share": 1.0})
+    counts = content.counts.assign(implied=content.counts.index < 3)
+    content = replace(content, counts=counts, validation=replace(content.validation, importance=importance))
+    assert find_block(content, "Every day").note.startswith("The counts include 3 absent rows taken for zero.")
+    assert find_block(content, "important input is “weekday”")
+
+
 def test_a_trial_claims_no_promotion(report):
     page = compose_forecast_page(replace(report, trial=True))
     assert page.title.startswith("Trial forecast")

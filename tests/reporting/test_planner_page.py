@@ -4,8 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from bikecast.reporting.moves import show_plan
 from bikecast.reporting.pages import render_planner
 from bikecast.reporting.planner_page import compose_planner_page
+from bikecast.reporting.wording import UNDEFINED, name_system
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -45,6 +47,58 @@ def test_a_station_without_a_status_or_a_capacity_is_not_told_to_stay_as_it_is(m
         "No capacity known": ["S005"],
     }
     assert "for lack of a recent status: 1 station" in list_sections(content)["Moves"].lead
+
+
+def list_summaries(content):
+    return {each["id"]: each["summary"] for each in list_sections(content)["Stations"].blocks[-1].data["stations"]}
+
+
+@pytest.mark.parametrize(("known", "title"), [("status", "Moves"), ("capacity", "Targets")])
+def test_a_closed_or_silent_station_gets_a_reason_and_no_advice(make_planner, known, title):
+    content = make_planner(6, known=known)
+    content = replace(content, plan=content.plan.assign(flag=["new_station", "closed", "", "", "dead_feed", ""]))
+    kinds, summaries, section = list_kinds(content), list_summaries(content), list_sections(content)[title]
+    assert (kinds["Closed"], kinds["No rides lately"]) == (["S001"], ["S004"])
+    assert summaries["S001"].startswith("There is no advice, since it is closed.")
+    assert summaries["S004"].startswith("There is no advice, since it has had no rides lately.")
+    assert "The station is new" in summaries["S000"]
+    assert section.lead.endswith("as closed: 1 station. Left out, for lack of recent rides: 1 station.")
+    assert {row[0].station for table in section.blocks for row in table.rows} == {"S000", "S002", "S003", "S005"}
+
+
+def test_a_plan_of_closed_stations_makes_a_page(make_planner, read):
+    content = make_planner(2)
+    plan = content.plan.assign(flag="closed", move=0)
+    assert "as closed: 2 stations" in read(render_planner(replace(content, plan=plan))).text
+
+
+def test_a_station_that_is_empty_already_says_so(make_planner):
+    content = make_planner(3)
+    plan = content.plan.copy()
+    plan.loc[0, ["bikes", "empty_at", "full_at"]] = 0, content.start, content.start + pd.Timedelta(hours=16)
+    content = replace(content, plan=plan)
+    summaries = list_summaries(content)
+    assert summaries["S000"].endswith("as good. It is empty now, and if left it is likely full from Mon 16:00.")
+    assert summaries["S002"].endswith("as good. If left, it is likely full from Mon 08:00.")
+    assert list_sections(content)["Moves"].blocks[1].rows[0][3].aside == "now"
+
+
+def test_each_event_is_named_with_its_hours_and_its_effect(make_planner):
+    content = make_planner(0, known="nothing")
+    steps = content.coming.system[["datetime"]].assign(factor=1.0)
+    fair = steps.assign(driver="Fair")
+    fair.loc[[34, 35], "factor"] = 1.1, 1.35
+    coming = replace(content.coming, events=pd.concat([fair, steps.assign(driver="Race")]))
+    assert list_cells(compose_planner_page(replace(content, coming=coming)).opening[-1]) == [
+        ["Fair", "Tue 7 Mar 10:00 to Tue 7 Mar 12:00", "35% more"],
+        ["Race", UNDEFINED, "No change"],
+    ]
+
+
+def test_the_heading_is_never_the_name_of_a_copy():
+    assert name_system(None, ["history-query.parquet", "stations.csv"]) == name_system(None, ["2-history"]) == ""
+    assert name_system(None, ["history.csv"]) == "history.csv"
+    assert name_system("Oslo", ["history-query.parquet"]) == "Oslo"
 
 
 def test_without_a_status_the_list_has_the_targets(make_planner):
@@ -94,6 +148,14 @@ def test_a_short_list_prints_whole_and_a_long_one_fills_one_sheet(make_planner):
         return [min(table.printed, len(table.rows)) for table in tables]
 
     assert (count_printed(120), count_printed(300)) == ([40, 40], [50, 50])
+
+
+def test_a_long_id_is_printed_where_two_stations_share_a_name(make_planner):
+    content = make_planner(3, known="capacity")
+    plan = content.plan.assign(station=content.plan["station"] * 9)
+    names = pd.Series(["Pier", "Pier", "Park"], plan["station"])
+    [targets] = show_plan(plan.assign(flag=""), names, content.start).blocks
+    assert [row[0].prints_aside for row in targets.rows] == [True, True, False]
 
 
 def test_the_times_of_a_plan_are_local(make_planner):
