@@ -10,7 +10,7 @@ from .tables import Ledger, Open, Quarantine, Schema, Stations, Timed
 
 
 class SheetCounts(Timed):
-    """One row for each time and series, at the file's own step, sorted so. `station` is empty for one system.
+    """One row for each time and series, at the file's own step, sorted by time. `station` is empty for one system.
 
     A count in an hour that the clocks skipped has a row of its own, beside that of the next hour.
     """

@@ -118,6 +118,8 @@ def _describe(value: object) -> object:
 
 
 def _list_parts(value: object) -> list[tuple[object, object]] | None:
+    if isinstance(value, str | int | None):  # Most values are, and the other tests are slow.
+        return None
     if isinstance(value, BaseModel):
         return list(value)
     if is_dataclass(value):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
+import pyarrow.parquet as pq
 from pandera.errors import SchemaErrors
 
 from ..schemas.tables import Schema
@@ -63,7 +64,10 @@ class TableStore:
             path = self.workspace.locate(table)
             if is_large := path.stat().st_size > LARGE_BYTES:
                 self._last_large = {}  # Before the next takes its memory.
-            frame = pd.read_parquet(path)
+            with pq.ParquetFile(
+                path
+            ) as file:  # Pandas would go through Arrow's datasets, which is slow for many files.
+                frame = file.read(use_threads=is_large).to_pandas(use_threads=is_large)
             if is_large:
                 self._last_large = {table.digest: frame}
         if (table.digest, table.schema) not in self._checked:

@@ -31,7 +31,9 @@ def fill_absent_rows(
     seen = np.bincount(step, minlength=len(times)) > 0
     covered = np.bincount(day, seen) > 0
     never, never_in_week = _find_shut_steps(calendar, seen, covered)
-    eligible = sum(((times >= first) & (times <= last) for first, last in without_zeros), np.zeros(len(times)))
+    eligible = np.zeros(len(times))
+    for first, last in without_zeros:
+        eligible[times.searchsorted(first) : times.searchsorted(last, "right")] = 1
     eligible = (np.bincount(day, eligible) > 0)[day] | (setting == "zero")
     if not (eligible.any() or never_in_week.any()):
         return counts, []

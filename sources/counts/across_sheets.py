@@ -67,9 +67,10 @@ def find_renumbering(counts: pd.DataFrame, sheets: Sequence[SheetContents]) -> s
         return None
     used = counts.loc[(counts["count"] > 0) & (counts["station"] != NO_STATION), ["station", "datetime"]]
     lives = used.groupby("station")["datetime"].agg(["min", "max"])
+    firsts, lasts, ids = lives["min"].array + DAY, lives["max"].array - DAY, lives.index.to_numpy()
     for before, after in edges:
-        ending, starting = lives["max"] <= before.last + DAY, lives["min"] >= after.first - DAY
-        old, new = list(lives.index[ending & ~starting]), list(lives.index[starting & ~ending])
+        ending, starting = lasts <= before.last, firsts >= after.first
+        old, new = ids[ending & ~starting].tolist(), ids[starting & ~ending].tolist()
         if (changed := min(len(old), len(new))) >= 2 and (~ending & ~starting).sum() < LASTING_SHARE * changed:
             return (
                 f"The stations all change from {before.facts.name} ({shorten(old, 3)}) to {after.facts.name} "

@@ -13,7 +13,7 @@ from ...schemas.records import StationMap
 from ...schemas.settings import InputSettings
 from ..layouts.catalogue import simplify
 from ..notes import shorten
-from ..parsing.cells import read_numbers
+from ..parsing.cells import find_labels, read_numbers
 from ..parsing.dates import read_time_of_day
 from ..parsing.rows import YEARS, Rows, read_stations, read_time
 from ..parsing.zones import MINUTE, MINUTES_A_DAY, MINUTES_AN_HOUR, place_clock, to_numbers
@@ -108,17 +108,16 @@ class Arrivals:
         if "minutes" not in trips:
             self.untold |= covered & (len(trips) > 0)
             return
-        minutes, places = trips["minutes"].to_numpy(), trips["end_station"].cat.categories
-        codes = trips["end_station"].cat.codes.to_numpy()
-        station, ended = self.labels.get_indexer(places)[codes], minutes != UNKNOWN
+        minutes, ends = trips["minutes"].to_numpy(), trips["end_station"].array
+        station, ended = find_labels(ends, self.labels), minutes != UNKNOWN
         hour, ours = (minute + minutes) // MINUTES_AN_HOUR, ended & (station >= 0)
         inside = ours & (hour < len(self.day))
         np.add.at(self.counts.reshape(-1), (hour * len(self.labels) + station)[inside], np.float32(1))
-        strays = np.bincount(codes[ended & ~ours], minlength=len(places))
-        self.elsewhere.update(dict(zip(places[strays > 0], strays[strays > 0].tolist(), strict=True)))
+        strays = np.bincount(ends.codes[ended & ~ours])
+        self.elsewhere.update({ends.categories[at]: int(strays[at]) for at in np.flatnonzero(strays)})
         self.endless, self.late = self.endless + int((~ended).sum()), self.late + int((ours & ~inside).sum())
         # A bike that was picked up in the street may well be left there.
-        docked, loose = trips["end_station"].array != NO_STATION, trips["station"].array == NO_STATION
+        docked, loose = ends != NO_STATION, trips["station"].array == NO_STATION
         told = (ours & docked) | (ended & loose)
         lead = np.bincount(self.day[minute // MINUTES_AN_HOUR], np.where(told, 1, -1), len(covered))
         self.untold |= covered & (np.where(lead == 0, lead.sum(), lead) < 0)

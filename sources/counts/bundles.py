@@ -11,7 +11,7 @@ from .contents import FileContents
 
 MANY_FILES = 50  # Fewer are each stored on their own.
 SMALL_BYTES = 2**20
-FILES_A_BUNDLE = 25  # On average. A new or changed file costs the reading of its bundle.
+FILES_A_BUNDLE = 40  # On average. A new or changed file costs the reading of its bundle.
 LABELS = {"trips": ("station", "end_station"), "counts": ("station",)}
 
 Slices = dict[str, tuple[int, int, int]]  # For each table of a sheet: which joined table has it, and from row to row.
@@ -31,9 +31,9 @@ def join_contents(files: Sequence[FileContents]) -> tuple[list[tuple[str, pd.Dat
     parts: dict[tuple[object, ...], list[pd.DataFrame]] = {}
 
     def place(name: str, table: pd.DataFrame) -> tuple[int, int, int]:
-        zone = table["datetime"].dtype if "datetime" in table else None
-        sites = tuple(table["site"].cat.categories) if name == "weather" else None
-        others = parts.setdefault(key := (name, zone, sites, *table.columns.tolist()), [])
+        columns = table.columns.tolist()
+        zone = table["datetime"].dtype if "datetime" in columns else None
+        others = parts.setdefault(key := (name, zone, table["site"].dtype if "site" in columns else None, *columns), [])
         others.append(table)
         return list(parts).index(key), (stop := sum(map(len, others))) - len(table), stop
 
@@ -44,4 +44,7 @@ def join_contents(files: Sequence[FileContents]) -> tuple[list[tuple[str, pd.Dat
 
 def split_tables(tables: Sequence[pd.DataFrame], sheet: Slices) -> dict[str, pd.DataFrame]:
     """One sheet's tables. Their categories hold the stations of the whole bundle."""
-    return {name: tables[at][start:stop].reset_index(drop=True) for name, (at, start, stop) in sheet.items()}
+    own = {name: tables[at][start:stop] for name, (at, start, stop) in sheet.items()}
+    for table in own.values():
+        table.index = pd.RangeIndex(len(table))
+    return own

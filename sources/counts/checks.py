@@ -1,5 +1,6 @@
 """Checks of the result, whatever read it: whether numbers are counts of rides, and whether rows are trips."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,13 +27,17 @@ class Sample(NamedTuple):
 
     @property
     def hours(self) -> np.ndarray:
-        return self.times.astype("datetime64[h]").view(np.int64) % 24
+        return self.times.astype("datetime64[us]", copy=False).view(np.int64) // (60 * MINUTE) % 24
 
 
-def sample_counts(values: np.ndarray, times: np.ndarray, series: np.ndarray | None = None) -> Sample:
-    rows = np.flatnonzero(~np.isnan(values[:MOST_ROWS]) & ~np.isnat(times[:MOST_ROWS]))
+def sample_counts(columns: Sequence[np.ndarray], times: np.ndarray, series: np.ndarray | None = None) -> list[Sample]:
+    """One for each column."""
+    rows = np.flatnonzero(~np.isnat(times[:MOST_ROWS]))
     rows = rows[np.lexsort((times[rows].view(np.int64), *(() if series is None else (series[rows],))))]
-    return Sample(values[rows], times[rows])
+    times, samples = times[rows], [values[rows] for values in columns]
+    return [
+        Sample(own, times) if (known := ~np.isnan(own)).all() else Sample(own[known], times[known]) for own in samples
+    ]
 
 
 def find_count_fault(values: np.ndarray, trusted: bool) -> str | None:

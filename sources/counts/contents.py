@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,7 +43,7 @@ class FileFacts(Record):
 
 @dataclass(frozen=True)
 class FileContents:
-    tables: list[dict[str, pd.DataFrame]]  # For each sheet, some of SHEET_SCHEMAS.
+    tables: list[dict[str, pd.DataFrame]]  # For each sheet, those of SHEET_SCHEMAS that have rows.
     facts: FileFacts
 
 
@@ -49,5 +51,15 @@ class SheetContents:
     def __init__(self, tables: dict[str, pd.DataFrame], facts: SheetFacts) -> None:
         self.tables, self.facts = tables, facts
         self.rides = tables["trips" if facts.shape is SheetShape.TRIPS else "counts"]
-        times = self.rides["datetime"].array
-        self.first, self.last = times[(numbers := times.view(np.int64)).argmin()], times[numbers.argmax()]
+
+    @cached_property
+    def first(self) -> pd.Timestamp:
+        return self.times[self.times.view(np.int64).argmin()]
+
+    @cached_property
+    def last(self) -> pd.Timestamp:
+        return self.times[self.times.view(np.int64).argmax()]
+
+    @cached_property
+    def times(self) -> Any:
+        return self.rides["datetime"].array

@@ -15,6 +15,7 @@ from ..parsing.zones import MINUTE, MINUTES_A_DAY, MINUTES_AN_HOUR, Stamps, floo
 from .totals import AGREEING_SHARE, TOTAL, Counter
 
 FLAGS = pd.Index([flag.value for flag in CountFlag], dtype="str")
+FLAG_TYPE = pd.CategoricalDtype(FLAGS)
 NONE, PARTIAL, CLOSED = (list(CountFlag).index(flag) for flag in (CountFlag.NONE, CountFlag.PARTIAL, CountFlag.CLOSED))
 LARGEST_COUNT = 10**9
 
@@ -34,21 +35,22 @@ def read_count_table(
     if wide:
         rejects.add(np.all([np.isnan(c.numbers.values) & ~c.numbers.unread for c in counters], axis=0), NO_COUNT)
         rejects.rows -= int(rejects.kept.sum())  # From here on, each cell is a row.
-    chosen = [_check_counts(rows, counter, wide) for counter in counters]
-    if not len(source := np.concatenate(chosen)):
+    names, order, places = np.unique([counter.name for counter in counters], return_index=True, return_inverse=True)
+    # Rows by counters, so that the cells of a sheet that runs forward need no sorting.
+    good = np.array([_check_counts(rows, counter, wide) for counter in counters])[order].T
+    if not len(source := np.arange(len(good), dtype=np.int32).repeat(good.sum(axis=1))):
         rejects.kept[:] = False
         rejects.close()
-    count = np.concatenate([counter.numbers.values[own] for counter, own in zip(counters, chosen, strict=True)])
-    names, places = np.unique([counter.name for counter in counters], return_inverse=True)
-    owners = places.astype(np.int16).repeat([*map(len, chosen)])
+    count = np.array([counters[at].numbers.values for at in order]).T[good]
+    owners = np.broadcast_to(np.arange(len(names), dtype=np.int16), good.shape)[good]
     stations = pd.Categorical.from_codes(owners, pd.Index(names)) if wide else rows.name_rows(source)
     labels = stations.categories
 
     # A time that a spreadsheet has kept as a fraction of a day comes back a millisecond early.
     exact = np.where(stamps.times.isna(), (exact := to_numbers(stamps.times)).max(), exact)
     ranks, times = zones.rank_times(zones.from_numbers((exact + 1_000_000) // MINUTE * MINUTE, stamps.times.tz))
-    slots = (ranks.astype(np.int64) * len(labels) * 2 + stamps.moved)[stamps.codes[source]]
-    slots += stations.codes.astype(np.int64) * 2
+    slots = ((ranks.astype(np.int64) * 2 + ~stamps.moved) * len(labels))[stamps.codes][source]
+    slots += (series := stations.codes)
     merged, events = 0, not zones.is_on_grid(times)  # Rows at uneven times are single passings, and all of them count.
     if not (slots[1:] > slots[:-1]).all():
         directions = rows.number_rows(rows.roles.list_headers("direction"), source)
@@ -57,11 +59,12 @@ def read_count_table(
         if not (last := np.append((np.diff(slots) != 0) | (np.diff(directions) != 0), True) | events).all():
             differing = count != count[last][np.cumsum(last) - last]
             for place, counter in zip(places, counters, strict=True):
-                own = differing & (slots // 2 % len(labels) == place) if wide else differing
+                own = differing & (slots % len(labels) == place) if wide else differing
                 rejects.add(np.sort(source[own]), CONTRADICTED, counter.name, cells_only=wide)
             merged, slots, source, count = int((~last & ~differing).sum()), slots[last], source[last], count[last]
+        series = (slots % len(labels)).astype(np.int16)
 
-    when, series = (slots // (2 * len(labels))).astype(np.int32), (slots // 2 % len(labels)).astype(np.int16)
+    when = ranks[stamps.codes][source]
     for place in [
         place for place, label in enumerate(labels.tolist()) if TOTAL.fullmatch(simplify(label)) and len(labels) > 1
     ]:
@@ -85,9 +88,9 @@ def read_count_table(
             flags[partial[source] & ((series == place) | (not wide)) & (flags != CLOSED)] = PARTIAL
     table = {
         "datetime": (floor_days(times) if minutes[0] == MINUTES_A_DAY else times)[when],
-        "station": pd.Categorical.from_codes(series, labels, validate=False),
+        "station": pd.Categorical.from_codes(series, dtype=stations.dtype, validate=False),
         "count": count.astype(np.int64),
-        "flag": pd.Categorical.from_codes(flags, FLAGS, validate=False),
+        "flag": pd.Categorical.from_codes(flags, dtype=FLAG_TYPE, validate=False),
         "minutes": minutes.astype(np.int16),
     }
     if "arrivals" in rows.roles and "arrivals" not in settings.inputs and not wide:
@@ -108,7 +111,7 @@ def read_closed(rows: Rows) -> np.ndarray:
 
 
 def _check_counts(rows: Rows, counter: Counter, wide: bool) -> np.ndarray:
-    """The rows in which a counter has a count. The others are set aside."""
+    """Whether a counter has a count, for each row. The others are set aside."""
     values, rejects = counter.numbers.values, rows.rejects
     if len(unread := np.flatnonzero(counter.numbers.unread & rejects.kept)):
         unread = unread[~is_absent(read_texts(rows.sheet.column(counter.name), unread))]
@@ -118,7 +121,7 @@ def _check_counts(rows: Rows, counter: Counter, wide: bool) -> np.ndarray:
     for reason, found in (faults if wide else faults | {NO_COUNT: odd}).items():
         rejects.add(found, reason, counter.name, cells_only=wide)
     rejects.rows += wide * (int(good.sum()) + sum(map(len, faults.values())))
-    return np.flatnonzero(good).astype(np.int32)
+    return good
 
 
 def _is_count(values: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ def read_counters(rows: Rows) -> list[Counter]:
     groups = [group for group in roles.columns.get("count") or zip(names) if not names or group[0] in free]
     numbers = {group[0]: [read_numbers(sheet.column(name), whole=True) for name in group] for group in groups}
     counters = [Counter(name, add_numbers(parts)) for name, parts in numbers.items()]
-    samples = {counter.name: sample_counts(counter.numbers.values, times, rows.series) for counter in counters}
+    samples = dict(zip(numbers, sample_counts([c.numbers.values for c in counters], times, rows.series), strict=True))
     if names:
         counters = _choose_counters(rows, counters, samples)
     if not counters:

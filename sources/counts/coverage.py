@@ -8,8 +8,10 @@ import pandas as pd
 from ...schemas.errors import InputError
 from ...schemas.times import midnight, steps
 from ..files import limits
+from ..parsing.cells import find_labels, list_labels
 from ..parsing.zones import MINUTE, MINUTES_AN_HOUR, to_numbers
 from .arrivals import Arrivals
+from .contents import SheetContents
 from .count_table import FLAGS, NONE, PARTIAL
 
 SILENT_DAYS = 7  # No weather stops a whole system for so long: a file is missing, or the system was shut.
@@ -35,12 +37,12 @@ class Calendar:
 
 
 def count_trips(
-    logs: Sequence[pd.DataFrame], fresh: Sequence[pd.DataFrame], notes: list[str], cautions: list[str]
+    logs: Sequence[SheetContents], fresh: Sequence[pd.DataFrame], notes: list[str], cautions: list[str]
 ) -> pd.DataFrame:
     """SheetCounts by the hour of the `fresh` trips, over the days that the `logs` cover. Each gap gets a caution."""
-    labels = pd.Index(sorted(set().union(*(log["station"].cat.categories for log in logs))), dtype="str")
-    ends = min(log["datetime"].min() for log in logs), max(log["datetime"].max() for log in logs)
-    calendar = Calendar(*ends, False, len(labels), sum(map(len, logs)))
+    labels = list_labels(log.rides["station"].array for log in logs)
+    ends = min(log.first for log in logs), max(log.last for log in logs)
+    calendar = Calendar(*ends, False, len(labels), sum(len(log.rides) for log in logs))
     hours, day = calendar.times, calendar.day
     months = (calendar.wall.year * 12 + calendar.wall.month).to_numpy()[np.searchsorted(day, np.arange(day[-1] + 1))]
 
@@ -48,13 +50,13 @@ def count_trips(
     busy = np.zeros((len(hours), MINUTES_AN_HOUR), bool)  # The minutes in which a trip starts.
     arrivals = Arrivals(labels, day)
     for log, trips in zip(logs, fresh, strict=True):
-        minute = (to_numbers(pd.DatetimeIndex(log["datetime"])) - to_numbers(hours[:1])[0]) // MINUTE
+        minute = (to_numbers(pd.DatetimeIndex(log.times, copy=False)) - to_numbers(hours)[0]) // MINUTE
         busy.reshape(-1)[minute] = True
         hour = minute // MINUTES_AN_HOUR
-        covered |= (days := _find_days(np.bincount(day, np.bincount(hour, minlength=len(hours))), months))
-        arrivals.add(trips, minute[trips.index], days)
-        station = labels.get_indexer(trips["station"].cat.categories)[trips["station"].cat.codes]
-        np.add.at(counts.reshape(-1), hour[trips.index] * len(labels) + station, np.int32(1))
+        covered |= (days := _find_days(np.bincount(day[hour], minlength=len(covered)), months))
+        rows, own = slice(None) if trips is log.rides else trips.index, trips["station"].array
+        arrivals.add(trips, minute[rows], days)
+        np.add.at(counts.reshape(-1), hour[rows] * len(labels) + find_labels(own, labels), np.int32(1))
 
     known = find_covered_hours(counts.sum(axis=1), covered, calendar, busy | ~busy[:, 1:].any())
     given = (known[:, None] & find_open_stations(counts > 0, day)) | (counts > 0)

@@ -17,10 +17,11 @@ from ...schemas.times import DAY, HOUR, MAX_SPAN_YEARS
 from .. import notes as words
 from ..files.frames import InputFile
 from ..layouts.roles import SETTABLE
-from ..parsing.cells import repeat_label
+from ..parsing.cells import list_labels, repeat_label
+from ..parsing.quarantine import NO_QUARANTINE
 from ..parsing.rows import SYSTEM
 from ..stations.identity import apply_station_map, identify_stations
-from ..stations.uses import read_station_table
+from ..stations.uses import NO_USES, read_station_table
 from ..weather.sites import join_sheet_weather
 from ..weather.unit_check import check_steady_unit
 from .absent import fill_absent_rows
@@ -58,10 +59,13 @@ def read_history(
     facts, tables = [s for each in contents for s in each.facts.sheets], [t for each in contents for t in each.tables]
     cautions = [note for each in contents for note in each.facts.passed_over]
     lacking = check_facts(facts, settings)
-    uses, quarantine = (pd.concat([t[name] for t in tables], ignore_index=True) for name in ("stations", "quarantine"))
+    uses, quarantine = (
+        pd.concat([empty, *(own[name] for own in tables if name in own)], ignore_index=True)
+        for name, empty in (("stations", NO_USES), ("quarantine", NO_QUARANTINE))
+    )
     known, mapping = identify_stations(uses, stations and read_station_table(stations, settings))
-    places = [own["trips"]["end_station"].cat.categories for own in tables if "end_station" in own.get("trips", ())]
-    ends = map_end_stations(set().union(*places), uses, mapping)
+    places = list_labels(own["trips"]["end_station"].array for own in tables if "end_station" in own.get("trips", ()))
+    ends = map_end_stations(set(places), uses, mapping)
     sheets = [SheetContents(_rename(own, mapping, ends), fact) for own, fact in zip(tables, facts, strict=True)]
     sheets.sort(key=lambda sheet: (sheet.last, sheet.facts.name))
     if (last := sheets[-1].last).year - (first := min(sheet.first for sheet in sheets)).year > MAX_SPAN_YEARS:
@@ -72,7 +76,7 @@ def read_history(
     sources, repeats = _list_sources(counted), sum(sheet.merged for sheet in facts)
     if logs := [sheet for sheet in sheets if "trips" in sheet.tables]:
         fresh = drop_repeats(logs)
-        sources.append((logs[-1].facts.name, count_trips([log.rides for log in logs], fresh, left_out, cautions)))
+        sources.append((logs[-1].facts.name, count_trips(logs, fresh, left_out, cautions)))
         sources.sort(key=lambda source: source[1]["datetime"].iloc[-1])
         repeats += sum(len(log.rides) for log in logs) - sum(map(len, fresh))
     merged = merge_sources(sources, cautions)
@@ -86,7 +90,7 @@ def read_history(
     if SYSTEM in (labels := counts["station"].cat.categories):
         counts, labels = counts.drop(columns="station"), labels[:0]
     listed = known.set_index("station").reindex(labels.rename("station")).reset_index()
-    readings = [(sheet.tables["weather"], sheet.tables["ledger"]) for sheet in sheets if "weather" in sheet.tables]
+    readings = [(sheet.tables["weather"], sheet.tables.get("ledger")) for sheet in sheets if "weather" in sheet.tables]
     weather, ledger = join_sheet_weather(readings, daily, pd.DatetimeIndex(counts["datetime"][:0]))
     check_steady_unit(weather, sheets[-1].facts.name)
 
@@ -115,6 +119,8 @@ def _read_with_shared_order(files: Sequence[F], settings: InputSettings, read_fi
 
 
 def _rename(tables: dict[str, pd.DataFrame], mapping: StationMap, ends: StationMap) -> dict[str, pd.DataFrame]:
+    if not (ends.renamed or ends.reused):  # It holds the map of the starts too.
+        return tables
     if "trips" in tables:
         tables = tables | {"trips": apply_station_map(tables["trips"], ends, "end_station")}
     columns = {"trips": "station", "counts": "station", "weather": "site"}
@@ -140,7 +146,7 @@ def _lacks_zeros(counts: pd.DataFrame) -> bool:
 def _describe_export(sheet: SheetContents, daily: bool, overrules: str | None) -> Export:
     first, step = sheet.first, (DAY if daily else HOUR).to_pytimedelta()
     if "trips" in sheet.tables:  # A log often has a few trips of the month before.
-        times = sheet.rides["datetime"].array[:: 1 + len(sheet.rides) // 10_000]
+        times = sheet.times[:: 1 + len(sheet.rides) // 10_000]
         first = times[times.argsort()[int(0.002 * (len(times) - 1))]].normalize()
     start, last = (time.to_pydatetime().replace(tzinfo=None, fold=0) for time in (first, sheet.last))
     start, last = (time - (time - datetime.min) % step for time in (start, last))

@@ -82,18 +82,22 @@ def _sum_steps(table: pd.DataFrame, daily: bool) -> pd.DataFrame:
     when, times = rank_times(table["datetime"])
     places, steps = rank_times(floor_days(times) if daily else floor_hours(times))
     table = table.assign(datetime=places[when], flag=table["flag"].cat.set_categories(FLAGS).cat.codes)
-    if not (np.diff(keys := _make_keys(places[when], table)) > 0).all():
+    keys = _make_keys(table["datetime"].to_numpy(), table)
+    if not (keys[1:] > keys[:-1]).all():
         order = np.argsort(keys, kind="stable")
-        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        sums = {
-            name: (np.maximum if name == "flag" else np.add).reduceat(table[name].to_numpy()[order], firsts)
-            for name in table.columns.drop(["datetime", "station"])
-        }
-        table = table[["datetime", "station"]].take(order[firsts]).reset_index(drop=True).assign(**sums)
+        starts = np.r_[True, (keys := keys[order])[1:] != keys[:-1]]
+        firsts, others = order[starts], order[~starts]
+        into = np.flatnonzero(~starts) - np.arange(1, len(others) + 1)  # The step to which each of the others adds.
+        columns = {name: table[name].to_numpy()[firsts] for name in table.columns.drop("station")}
+        for name in columns.keys() - {"datetime"}:
+            (np.maximum if name == "flag" else np.add).at(columns[name], into, table[name].to_numpy()[others])
+        table = pd.DataFrame(columns | {"station": table["station"].array[firsts]}, copy=False)[table.columns]
     # A day on which the clocks go forward is an hour short.
     day = np.asarray((localize(steps.tz_localize(None) + DAY, steps.tz) - steps) / pd.Timedelta(minutes=1))
     whole = np.minimum(day, MINUTES_A_DAY)[table["datetime"]] if daily else MINUTES_AN_HOUR
-    minutes, used = table.pop("minutes"), table["station"].value_counts(sort=False)
-    flags = table["flag"].mask((minutes > 0) & (minutes < whole) & (table["flag"] == NONE), PARTIAL)
-    table["station"] = table["station"].cat.remove_categories(used.index[used == 0].tolist())
-    return table.assign(datetime=steps[table["datetime"]], flag=pd.Categorical.from_codes(flags, FLAGS))
+    minutes, flags, used = table.pop("minutes").to_numpy(), table["flag"].to_numpy(), table["station"].unique()
+    flags = np.where((minutes > 0) & (minutes < whole) & (flags == NONE), np.int8(PARTIAL), flags)
+    if len(used) < len(table["station"].cat.categories):
+        table["station"] = table["station"].cat.remove_unused_categories()
+    times = pd.Series(steps[table["datetime"].to_numpy()], table.index, copy=False)
+    return table.assign(datetime=times, flag=pd.Categorical.from_codes(flags, FLAGS, validate=False))

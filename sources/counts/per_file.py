@@ -71,7 +71,7 @@ def _read_sheet(sheet: Sheet, settings: InputSettings) -> SheetContents:
         notes=describe_sheet(rows, shape, names),
         cautions=tuple(rows.cautions),
     )
-    return SheetContents(tables, facts)
+    return SheetContents({name: table for name, table in tables.items() if len(table)}, facts)
 
 
 def _split_repeated_hour(rows: Rows, stamps: Stamps, counters: list[Counter]) -> Stamps:

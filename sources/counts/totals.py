@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..layouts.catalogue import list_stems, simplify
 from ..parsing.cells import Numbers
@@ -57,7 +58,7 @@ def find_doubtful_total(counters: list[Counter]) -> str | None:
 
 def _find_sum(counters: list[Counter], rows: np.ndarray) -> tuple[Counter, list[Counter]] | None:
     values = np.array([counter.numbers.values[rows] for counter in counters])
-    known, values = ~np.isnan(values), np.nan_to_num(values)
+    values[~(known := ~np.isnan(values))] = 0
     for place, window, enough in _list_possible_sums(
         [counter.name.lower() for counter in counters], values.sum(axis=1)
     ):
@@ -74,14 +75,14 @@ def _list_possible_sums(names: list[str], sums: np.ndarray) -> Iterator[tuple[in
         stop = next((at for at in range(place + 1, len(names)) if not names[at].startswith(f"{name} ")), len(names))
         if stop - place > 2:
             yield place, slice(place, stop), 0
+    is_total = np.array(["total" in name for name in names])
     for width in sorted({*range(2, min(len(names), MOST_PARTS + 1) + 1), len(names)}):
-        for first in range(len(names) - width + 1):
-            window = slice(first, first + width)
-            place = first + int(sums[window].argmax())
-            if width == 2:  # Two equal columns are one, if either says that it is a total.
-                place = next((at for at in (first, first + 1) if "total" in names[at]), None)
-            if place is not None and abs(sums[window].sum() - 2 * sums[place]) <= 0.2 * sums[place]:
-                yield place, window, 1 if "total" in names[place] else FEWEST_SUMS
+        windows, named = (sliding_window_view(each, width) for each in (sums, is_total))
+        # Two equal columns are one, if either says that it is a total.
+        places = np.arange(len(windows)) + (named if width == 2 else windows).argmax(axis=1)
+        likely = (abs(windows.sum(axis=1) - 2 * sums[places]) <= 0.2 * sums[places]) & (is_total[places] | (width > 2))
+        for first in np.flatnonzero(likely).tolist():
+            yield int(places[first]), slice(first, first + width), 1 if is_total[places[first]] else FEWEST_SUMS
 
 
 def _takes_over(heir: Counter, part: Counter) -> bool:

@@ -33,21 +33,22 @@ def read_trips(rows: Rows, stamps: Stamps, settings: InputSettings) -> tuple[pd.
     if places and rows.stations is None and list_given(settings).get("station") != "":
         raise MisreadError(f"{sheet.name}: it has a row for each trip, but no column is known to be the `station`")
     mark = next((role for role in ("trip", "bike") if role in roles), None)
-    marks = read_texts(rows.column(mark), None if rows.rejects.kept.all() else kept) if mark else ""
-    table = pd.DataFrame(
-        {"datetime": times, "station": stations, "mark": marks} | read_ends(rows, kept, times, settings)
-    )
+    marks = read_texts(rows.column(mark), None if rows.rejects.kept.all() else kept).array if mark else ""
+    columns = {"datetime": times, "station": stations, "mark": marks} | read_ends(rows, kept, times, settings)
+    table = pd.DataFrame(columns, copy=False)
 
     # A spreadsheet drops the seconds, so an id need agree only in its minute.
     slots = to_numbers(times) // (MINUTE if mark == "trip" else 1) * len(stations.categories) + stations.codes
-    twins = np.flatnonzero(pd.Series(slots).duplicated(keep=False))
+    twins = np.flatnonzero(pd.Index(slots, copy=False).duplicated(keep=False))
     telling = ("trip",) if mark == "trip" else ("bike", "end", "end_hour", "end_station")
     says = rows.number_rows(roles.list_headers(*telling), kept[twins])
-    cells = pd.DataFrame({"slot": slots[twins], "says": says})
+    alike = pd.Index(pd.factorize(slots[twins])[0] * len(twins) + says)
     if mark == "trip" or (mark and (times.minute % 15).any()):  # At rounded times, a bike may leave twice.
-        repeats = twins[cells.duplicated() & (table["mark"].iloc[twins].str.strip() != "").to_numpy()]
-        return table.drop(repeats).reset_index(drop=True) if len(repeats) else table, len(repeats)
-    if len(table) >= FEWEST_ROWS and (sizes := cells.value_counts())[sizes % 2 == 0].sum() > SAME_SHARE * len(table):
+        if len(repeats := twins[alike.duplicated()]):
+            repeats = repeats[(table["mark"].iloc[repeats].str.strip() != "").to_numpy()]
+            table = table.drop(repeats).reset_index(drop=True)
+        return table, len(repeats)
+    if len(table) >= FEWEST_ROWS and (sizes := alike.value_counts())[sizes % 2 == 0].sum() > SAME_SHARE * len(table):
         doubt = f"{sheet.name}: it seems to hold each trip twice. Rows that are alike can count once."
         raise UnclearInputError(doubt, {"columns": {"trip": "*"}})
     return table, 0

@@ -206,7 +206,7 @@ def _may_be_counts(table: _Profile, name: str, keys: list[str]) -> bool:
     of_time = keys and table.count_distinct(name, by_time=True) == table.count_distinct(by_time=True)
     if (of_station or of_time) and len(table.texts[name]) > 1:
         return False
-    sample, hinted = sample_counts(table.numbers[name], table.times), any(hints_at(name, h) for h in COUNT_HINTS)
+    [sample], hinted = sample_counts([table.numbers[name]], table.times), any(hints_at(name, h) for h in COUNT_HINTS)
     return not find_count_fault(sample.values, trusted=True) if hinted else behaves_like_counts(sample)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ Column: TypeAlias = Any  # A pyarrow.ChunkedArray. Arrow ships no type hints.
 
 ABSENT = ("", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "<na>", "\\n", "-", "--", "–", "—", "?", ".")
 FEW = 1000  # The distinct values that pandas is told to expect. Or else it makes room for one in each row.
+TEXT = pd.StringDtype(na_value=np.nan)  # What `str` stands for. Looking that name up is slow.
 _GROUPING = "[ '’]"
 _POINT = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _COMMA = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+)(?:[eE][+-]?\d+)?"
@@ -33,7 +35,7 @@ class Numbers:
 def factorize(column: Column) -> tuple[np.ndarray, pd.Series]:
     """Each cell's place among the distinct texts, and those texts, trimmed. An empty cell has the text ''."""
     codes, texts = _encode(column)
-    return codes, pd.Series(texts, dtype="str")
+    return codes, pd.Series(texts, dtype=TEXT)
 
 
 def _encode(column: Column) -> tuple[np.ndarray, Column]:
@@ -45,7 +47,7 @@ def _encode(column: Column) -> tuple[np.ndarray, Column]:
 
 def read_texts(column: Column, rows: np.ndarray | None = None) -> pd.Series:
     chosen = column if rows is None else column.take(rows)
-    return pd.Series(chosen.cast(pa.string()).fill_null(""), dtype="str")
+    return pd.Series(chosen.cast(pa.string()).fill_null(_BLANK[0]), dtype=TEXT)
 
 
 def read_labels(column: Column) -> pd.Categorical:
@@ -58,23 +60,47 @@ def read_labels(column: Column) -> pd.Categorical:
     labels = sorted(set(texts) - _NO_LABEL)
     place = {label: at for at, label in enumerate(labels)}
     places = np.array([place.get(text, -1) for text in texts], np.int32)
-    return pd.Categorical.from_codes(places[codes], pd.Index(labels, dtype="str"), validate=False)
+    return pd.Categorical.from_codes(places[codes], dtype=make_label_type(*labels), validate=False)
+
+
+@lru_cache(16)
+def make_label_type(*labels: str) -> pd.CategoricalDtype:
+    """Files that name the same stations share one type, which pandas then checks and hashes only once."""
+    return pd.CategoricalDtype(pd.Index(labels, dtype="str"))
 
 
 def repeat_label(label: str, size: int) -> pd.Categorical:
-    return pd.Categorical.from_codes(np.zeros(size, np.int8), pd.Index([label], dtype="str"))
+    return pd.Categorical.from_codes(np.zeros(size, np.int8), dtype=make_label_type(label), validate=False)
+
+
+def list_labels(columns: Iterable[Any]) -> pd.Index:
+    """The categories of these Categoricals together, sorted."""
+    return pd.Index(sorted(set().union(*(own.tolist() for own in _list_categories(columns).values()))), dtype=TEXT)
+
+
+def _list_categories(columns: Iterable[Any]) -> dict[int, pd.Index]:
+    """By their identity, since a thousand files often share a few."""
+    return {id(column.categories): column.categories for column in columns}
+
+
+def find_labels(column: Any, labels: pd.Index) -> np.ndarray:
+    """The place in `labels` of each value of a Categorical, or -1."""
+    return np.append(labels.get_indexer(column.categories), -1).astype(np.int32)[column.codes]
 
 
 def join_tables(tables: Sequence[pd.DataFrame], *labelled: str) -> pd.DataFrame:
     """Concatenate without losing the categories of the columns `labelled`."""
     for name in (name for name in labelled if name in tables[0]):
         own = [table[name].array for table in tables]
-        labels = own[0].categories.append([each.categories for each in own[1:]]).astype("str").unique().sort_values()
+        kind = pd.CategoricalDtype(labels := list_labels(own))
+        lacking = {key for key, each in _list_categories(own).items() if not each.equals(labels)}
         tables = [
-            table if each.categories.equals(labels) else table.assign(**{name: each.set_categories(labels)})
+            table.assign(**{name: pd.Categorical.from_codes(find_labels(each, labels), dtype=kind)})
+            if id(each.categories) in lacking
+            else table
             for table, each in zip(tables, own, strict=True)
         ]
-    return pd.concat(tables, ignore_index=True)
+    return pd.concat(tables, ignore_index=True) if len(tables) > 1 else tables[0].reset_index(drop=True)
 
 
 def is_numeric(column: Column) -> bool:

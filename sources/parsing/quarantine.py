@@ -12,7 +12,7 @@ from ..layouts.roles import MisreadError
 from .cells import read_texts
 
 EXAMPLES = 3
-_EMPTY = pd.DataFrame(columns=["file", "line", "reason", "text"], dtype="str").astype({"line": np.int64})
+NO_QUARANTINE = pd.DataFrame(columns=["file", "line", "reason", "text"], dtype="str").astype({"line": np.int64})
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Rejects:
         if not self.kept.any():
             raise self._explain("no row can be used" if self._found else "there is a header, but no rows", self._found)
         if not self._found:
-            return _EMPTY.copy(deep=False)
+            return NO_QUARANTINE.copy(deep=False)
         rows = np.concatenate([rows for rows, *_ in self._found])
         reasons = [f"{column}: {reason.text}" if column else reason.text for _, reason, column in self._found]
         distinct, places = np.unique(rows, return_inverse=True)

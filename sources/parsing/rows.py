@@ -52,7 +52,7 @@ class Rows:
     def name_rows(self, rows: np.ndarray) -> pd.Categorical:
         """The series of these rows: a station, NO_STATION or SYSTEM."""
         stations = repeat_label(SYSTEM, len(rows)) if self.stations is None else self.stations[rows]
-        if stations.isna().any():
+        if (stations.codes < 0).any():
             stations = stations.set_categories(stations.categories.union([NO_STATION])).fillna(NO_STATION)
         return stations
 
@@ -136,7 +136,9 @@ def read_time(sheet: Sheet, roles: Roles, settings: InputSettings, notes: list[s
         return replace(clock, offsets=None)
     above = {key: value for rows in pairwise(sheet.preamble) for key, value in zip(*rows, strict=False)}
     stated = re.match(r"[+-]?\d+", above.get("utc_offset_seconds", "").strip())
-    in_utc = UTC.search(name) or any({*sheet.peek(column)} in ({"UTC"}, {"GMT"}) for column in sheet.header[:50])
+    in_utc = UTC.search(name) or any(
+        sheet.peek(column, 1) in (["UTC"], ["GMT"]) and len({*sheet.peek(column)}) == 1 for column in sheet.header[:50]
+    )
     if clock.offsets is None and (offset := "0" if in_utc else stated and stated[0]):
         clock = replace(clock, offsets=np.full(len(clock.wall), float(offset)))
     return clock

@@ -108,7 +108,7 @@ def rank_times(times: pd.DatetimeIndex | pd.Series) -> tuple[np.ndarray, pd.Date
 
 def measure_step(times: pd.DatetimeIndex) -> int:
     """The commonest gap between distinct times, in minutes. It is 0 if there is only one time."""
-    gaps = np.round(np.diff(np.unique(to_numbers(times.dropna()))) / MINUTE)
+    gaps = np.round(np.diff(_list_distinct(times)) / MINUTE)
     distinct, counts = np.unique(gaps[gaps > 0], return_counts=True)
     step = int(distinct[counts.argmax()]) if len(distinct) else 0
     return MINUTES_A_DAY if abs(step - MINUTES_A_DAY) <= MINUTES_AN_HOUR else step
@@ -116,7 +116,19 @@ def measure_step(times: pd.DatetimeIndex) -> int:
 
 def is_on_grid(times: pd.DatetimeIndex) -> bool:
     """Whether the times are those of readings, which come at round or evenly spaced minutes, unlike those of trips."""
-    minutes = np.round(np.unique(to_numbers(times.dropna())) / MINUTE)
+    minutes = np.round(_list_distinct(times) / MINUTE)
     gaps = np.diff(minutes, append=minutes[-1:] + 1)
-    even = (gaps == max(np.median(gaps), 30)).mean() > 0.5 or (gaps == 1).all()
-    return bool(even or (minutes % 5 == 0).mean() >= 0.8)
+    return bool(
+        (minutes % 5 == 0).mean() >= 0.8 or (gaps == 1).all() or (gaps == max(np.median(gaps), 30)).mean() > 0.5
+    )
+
+
+def is_hourly(times: pd.DatetimeIndex) -> bool:
+    """Whether the times are whole local hours, most of them one after another."""
+    hour = MINUTES_AN_HOUR * MINUTE
+    return measure_step(times) == MINUTES_AN_HOUR and not (to_numbers(times.tz_localize(None)) % hour).any()
+
+
+def _list_distinct(times: pd.DatetimeIndex) -> np.ndarray:
+    numbers = np.sort(pd.unique(to_numbers(times)))
+    return numbers[numbers != NAT]

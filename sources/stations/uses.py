@@ -13,13 +13,15 @@ from .listing import keep_degrees, read_listing
 
 SAMPLE_ROWS = 10_000  # For the places. A bike's own GPS scatters, so they are medians.
 CELL_DEGREES = 0.02  # About 2 km. Without names, an id's rows are grouped by such cells.
+_TYPES = {"station": "str", "name": "str", "latitude": float, "longitude": float, "first": "M8[us]", "last": "M8[us]"}
+NO_USES = pd.DataFrame(columns=list(_TYPES)).astype(_TYPES)
 
 
 def list_station_uses(rows: Rows, stamps: Stamps, used: np.ndarray) -> pd.DataFrame:
     """StationUses, from the `used` rows. A sheet that has neither names nor places tells only when each id was used."""
-    roles = rows.roles
-    labels = pd.Index([], dtype="str") if rows.stations is None else rows.stations.categories
-    chosen = np.flatnonzero(used & (rows.series >= 0)) if len(labels) else np.zeros(0, int)
+    if rows.stations is None:
+        return NO_USES
+    roles, labels, chosen = rows.roles, rows.stations.categories, np.flatnonzero(used & (rows.series >= 0))
     variants, names = np.zeros(len(used), np.int8), None
     if "station_name" in roles:
         variants = (names := read_labels(rows.column("station_name"))).codes + 1
@@ -38,12 +40,12 @@ def list_station_uses(rows: Rows, stamps: Stamps, used: np.ndarray) -> pd.DataFr
         if names is None
         else names.categories.array.take(names.codes[some], allow_fill=True)
     )
-    table = {"station": labels[rows.series[some]], "name": named} | dict.fromkeys(PLACE[2:], np.full(size, np.nan))
-    sample = np.union1d(np.arange(0, len(chosen), 1 + len(chosen) // SAMPLE_ROWS), ones)
+    table = {"station": labels.array.take(rows.series[some]), "name": named}
+    table |= {role: np.full(size, np.nan) for role in PLACE[2:]}
     for role in (role for role in PLACE[2:] if role in roles):
-        degrees = _read_degrees(rows.column(role).take(chosen[sample]), role)
-        table[role] = pd.Series(degrees).groupby(owners[sample]).median().to_numpy()
-    return pd.DataFrame(table | {"first": first.view("datetime64[us]"), "last": last.view("datetime64[us]")})
+        sample = np.union1d(np.arange(0, len(chosen), 1 + len(chosen) // SAMPLE_ROWS), ones)
+        table[role] = _find_medians(_read_degrees(rows.column(role).take(chosen[sample]), role), owners[sample])
+    return pd.DataFrame(table | {"first": first.view("M8[us]"), "last": last.view("M8[us]")}, copy=False)
 
 
 def read_station_table(path: InputFile, settings: InputSettings) -> pd.DataFrame | None:
@@ -55,3 +57,14 @@ def read_station_table(path: InputFile, settings: InputSettings) -> pd.DataFrame
 
 def _read_degrees(column: Column, role: str) -> np.ndarray:
     return keep_degrees(read_numbers(column, None).values, role)
+
+
+def _find_medians(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """As pandas' `groupby` gives them, whose overhead would be a tenth of the time that a small file takes.
+
+    >>> _find_medians(np.array([4, np.nan, 1, np.nan, 2, 7]), np.array([0, 1, 0, 0, 2, 0])).tolist()
+    [4.0, nan, 2.0]
+    """
+    ordered, sizes = values[np.lexsort((values, groups))], np.bincount(groups)
+    starts, known = np.cumsum(sizes) - sizes, np.bincount(groups, ~np.isnan(values)).astype(int)
+    return (ordered[starts + (known - 1).clip(0) // 2] + ordered[starts + known // 2]) / 2

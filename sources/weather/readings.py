@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from ...schemas.errors import InputError
@@ -81,9 +80,7 @@ def _read_reading(rows: Rows, role: str, suffix: str, unit: Unit | None, kept: n
         numbers = _read_words(rows, role, numbers, kept)
     known, unread = numbers.values[kept & ~np.isnan(numbers.values)], int((numbers.unread & kept).sum())
     strays = known[~np.isin(known, CODES[role])] if role in CODES else known[:0]
-    many = unread > UNKNOWN_WORD_SHARE * (unread + len(known))
-    odd = factorize(rows.column(role).filter(numbers.unread & kept))[1] if many else pd.Series([], dtype="str")
-    odd = odd[~is_absent(odd)].tolist()
+    odd = _list_words(rows, role, numbers.unread & kept) if unread > UNKNOWN_WORD_SHARE * (unread + len(known)) else []
     coded = role == "weather" and "code" in name.lower() and not split_unit(role, name)[1]
     if odd and is_input:
         rule = f"an input must hold numbers, or yes and no, but this one holds '{odd[0]}'"
@@ -110,6 +107,11 @@ def _read_reading(rows: Rows, role: str, suffix: str, unit: Unit | None, kept: n
         rows.notes.append(f"`{name}`: converted from {unit.name} to {UNITS[role][0].name}")
         numbers = Numbers(unit.convert(numbers.values), numbers.unread)
     return Reading(role, numbers, named_days)
+
+
+def _list_words(rows: Rows, role: str, unread: np.ndarray) -> list[str]:
+    texts = factorize(rows.column(role).filter(unread))[1]
+    return texts[~is_absent(texts)].tolist()
 
 
 def _find_stated_unit(rows: Rows, role: str, settings: InputSettings) -> tuple[str, Unit | None]:

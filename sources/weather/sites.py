@@ -4,6 +4,7 @@ Inside this package the table always has `site`. A column in which all stations 
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,9 @@ from ...schemas.columns import AREA
 from ...schemas.settings import InputSettings
 from ..layouts.catalogue import Layout
 from ..layouts.roles import READINGS
-from ..parsing.cells import join_tables, read_texts, repeat_label
+from ..parsing.cells import join_tables, make_label_type, read_texts, repeat_label
 from ..parsing.rows import Rows
-from ..parsing.zones import Stamps, floor_days, measure_step, rank_times
+from ..parsing.zones import Stamps, floor_days, from_numbers, is_hourly, measure_step, rank_times
 from .readings import read_readings
 from .resample import KEY, choose_steps, resample
 
@@ -33,8 +34,8 @@ def read_sheet_weather(
         kept = kept & ~(stamps.moved & stamps.times.isin(stamps.times[~stamps.moved]))[stamps.codes]
     chosen = slice(None) if kept.all() else kept
     when, times = rank_times(stamps.times[stamps.codes[chosen]])
-    labels = pd.Index([AREA, *([] if rows.stations is None else rows.stations.categories)], dtype="str")
-    shared, own, ledger = {}, {}, [_make_ledger(times[:0], [], "", [])]
+    labels = make_label_type(AREA, *([] if rows.stations is None else rows.stations.categories)).categories
+    shared, own, ledger = {}, {}, [_make_empty_ledger(times.tz)]
     for role, numbers, named_days in read_readings(rows, settings, kept):
         by_time = _scatter(when, values := numbers.values[chosen], len(times))
         if share and named_days:
@@ -47,7 +48,8 @@ def read_sheet_weather(
             sites = labels[rows.series[unread] + 1] if role in own else [AREA] * len(unread)
             texts = read_texts(rows.column(role), unread).str.strip()
             ledger.append(_make_ledger(stamps.times[stamps.codes[unread]], sites, role, texts))
-    tables = [pd.DataFrame({"datetime": times, **shared})] if shared or not own else []
+    area = {"datetime": times, "site": repeat_label(AREA, len(times))}
+    tables = [pd.DataFrame(area | shared, copy=False)] if shared or not own else []
     if own:
         sites = pd.Categorical.from_codes(rows.series[chosen].astype(np.int32) + 1, labels)
         tables.append(pd.DataFrame({"datetime": times[when], "site": sites, **own}, copy=False))
@@ -55,13 +57,17 @@ def read_sheet_weather(
 
 
 def join_sheet_weather(
-    sheets: Sequence[WithLedger], daily: bool, no_times: pd.DatetimeIndex, layout: Layout | None = None
+    sheets: Sequence[tuple[pd.DataFrame, pd.DataFrame | None]],
+    daily: bool,
+    no_times: pd.DatetimeIndex,
+    layout: Layout | None = None,
 ) -> WithLedger:
     """Sheets' weather by the hour or by the day. The unreadable cells go to the steps of their readings."""
-    tables, ledgers = [], [_make_ledger(no_times, [], "", [])]
+    tables, ledgers = [], [_make_empty_ledger(no_times.tz)]
     for table, ledger in sheets:
-        tables.append(resample(stack_weather([table]), daily, layout))
-        if len(ledger):
+        is_ready = not (daily or layout) and is_hourly(pd.DatetimeIndex(table["datetime"]))
+        tables.append(table if is_ready else resample(stack_weather([table]), daily, layout))
+        if ledger is not None and len(ledger):
             step = measure_step(pd.DatetimeIndex(table["datetime"].unique()))
             ledgers.append(ledger.assign(datetime=choose_steps(pd.DatetimeIndex(ledger["datetime"]), step, daily)))
     weather = without_needless_site(stack_weather(tables)) if tables else pd.DataFrame({"datetime": no_times})
@@ -69,12 +75,13 @@ def join_sheet_weather(
 
 
 def join_ledgers(ledgers: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    filled = [ledger for ledger in ledgers if len(ledger)] or ledgers[:1]
+    if not (filled := [ledger for ledger in ledgers if len(ledger)]):
+        return ledgers[0].copy(deep=False)
     return pd.concat(filled).drop_duplicates(LEDGER_KEY, keep="last").sort_values(LEDGER_KEY, ignore_index=True)
 
 
 def order_columns(table: pd.DataFrame) -> list[str]:
-    names = [str(name) for name in table.columns if name not in (*KEY, "issued")]
+    names = [str(name) for name in table.columns.tolist() if name not in (*KEY, "issued")]
     return [name for name in READINGS if name in names] + [name for name in names if name not in READINGS]
 
 
@@ -96,7 +103,7 @@ def stack_weather(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
             newest = _scatter(when[area], np.where(np.isnan(values[area]), np.nan, layers[area]), len(times))
             merged[name] = _scatter(places, np.where(layers < newest[when], np.nan, values), len(keys))
         table = merged
-    return table[[*KEY, *names]]
+    return table if table.columns.tolist() == [*KEY, *names] else table[[*KEY, *names]]
 
 
 def without_needless_site(weather: pd.DataFrame) -> pd.DataFrame:
@@ -105,6 +112,11 @@ def without_needless_site(weather: pd.DataFrame) -> pd.DataFrame:
     if ((sites := weather["site"].cat.categories[used]) == AREA).all():
         return weather.drop(columns="site")
     return weather.assign(site=weather["site"].cat.set_categories(sites))
+
+
+@cache
+def _make_empty_ledger(zone: object) -> pd.DataFrame:
+    return _make_ledger(from_numbers(np.zeros(0), zone), [], "", [])
 
 
 def _make_ledger(times: pd.DatetimeIndex, sites: object, column: str, texts: object) -> pd.DataFrame:

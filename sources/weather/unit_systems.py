@@ -57,7 +57,7 @@ def _expand(system: dict[str, Any], samples: Samples) -> Units:
 
 
 def _is_fraction(role: str, values: np.ndarray) -> bool:
-    return bool(FRACTION in UNITS[role] and np.quantile(np.abs(values), 0.98) <= 1 and (values % 1).any())
+    return bool(FRACTION in UNITS[role] and (values % 1).any() and np.quantile(np.abs(values), 0.98) <= 1)
 
 
 def _is_outside(values: np.ndarray, low: float, high: float, share: float) -> bool:
@@ -68,9 +68,7 @@ def _is_outside(values: np.ndarray, low: float, high: float, share: float) -> bo
 def _fits(samples: Samples, units: Units, decimals: dict[str, list[int]]) -> bool:
     for role, sample in samples.items():
         kind, values = "temp" if role.startswith("temp") else role, units[role].convert(sample)
-        fewest, most = decimals.get(kind, (0, 9))
-        digits = sum(not np.allclose(sample, sample.round(places), rtol=0, atol=1e-6) for places in range(9))
-        if digits > most or (digits < fewest and len(np.unique(sample)) >= FEWEST_VALUES):
+        if kind in decimals and not _has_decimals(sample, *decimals[kind]):
             return False
         unscaled = role == "humidity" and values.max() <= 1
         if unscaled or (kind in LIKELY and _is_outside(values, *LIKELY[kind], UNLIKELY_SHARE)):
@@ -83,6 +81,11 @@ def _fits(samples: Samples, units: Units, decimals: dict[str, list[int]]) -> boo
         humidity = 100 * np.exp(17.62 * (dew / (243.12 + dew) - temp / (243.12 + temp)))
         misses[unit] = np.median(np.abs(humidity - samples["humidity"]))
     return min(misses.values()) >= 1.5 or misses.get(units["temp"], 0) <= 4
+
+
+def _has_decimals(sample: np.ndarray, fewest: int, most: int) -> bool:
+    digits = sum(np.abs(sample - sample.round(places)).max() > 1e-6 for places in range(9))
+    return digits <= most and (digits >= fewest or len(np.unique(sample)) < FEWEST_VALUES)
 
 
 def _check_possible(rows: Rows, role: str, sample: np.ndarray, unit: Unit) -> None:
