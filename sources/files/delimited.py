@@ -35,7 +35,8 @@ class TextSheet(Sheet):
         self.name, self._open = name, opener
         with opener() as stream:
             head = stream.read(HEAD_BYTES)
-        if len(head) == HEAD_BYTES:
+        self._whole = head if len(head) < HEAD_BYTES else None  # Arrow would read a stream on a thread of its own.
+        if self._whole is None:
             head = head[: head.rfind(b"\n") // 2 * 2 if b"\0" in head else head.rfind(b"\n") + 1] or head
         self.encoding = self._codec = encoding or _choose_encoding(name, head)
         try:
@@ -62,7 +63,7 @@ class TextSheet(Sheet):
 
         wanted = list(dict.fromkeys([*names, self.header[-1]]))
         try:
-            with self._open() as stream:
+            with self._open() if self._whole is None else pa.BufferReader(self._whole) as stream:
                 table = arrow_csv.read_csv(
                     stream,
                     # Arrow numbers the rows only when it reads on one thread.

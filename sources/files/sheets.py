@@ -1,6 +1,7 @@
 """A sheet is one table as a file holds it: a header, and columns of cells that nothing has interpreted yet."""
 
 import re
+import statistics
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -74,10 +75,10 @@ class Sheet(ABC):
 
     def _take_header(self, rows: Rows) -> int:
         """Set the header, preamble and sample from a file's first rows, and return how many are not data."""
-        filled = [place for place, row in enumerate(rows) if any(map(str.strip, row))]
-        if not filled:
+        sizes = {place: size for place, row in enumerate(rows) if (size := _count_cells(row))}
+        if not sizes:
             raise InputError(f"{self.name}: the file is empty. Export it again.")
-        place = _find_header(rows, filled)
+        place = _find_header(rows, list(sizes), list(sizes.values()))
         cells = zip(rows[place][:20], rows[place + 1] if place + 1 < len(rows) else rows[place], strict=False)
         if any(looks_dated(cell) and looks_dated(beneath) for cell, beneath in cells):
             raise InputError(f"{self.name}: there is no header. Add a first row that names the columns.")
@@ -88,7 +89,7 @@ class Sheet(ABC):
             start += 1
         start += _count_subheadings(rows[start:])
         self.preamble, self.sample = rows[:place], rows[start : start + SAMPLE_ROWS]
-        widths = Counter(len(row) for row in self.sample if any(map(str.strip, row)))
+        widths = Counter(len(rows[at]) for at in range(start, start + len(self.sample)) if at in sizes)
         self._name_columns(names + [""] * (max(widths, key=widths.__getitem__, default=0) - len(names)))
         return start
 
@@ -159,8 +160,8 @@ def _holds_values(row: Sequence[str]) -> bool:
 
 def _holds_units(row: Sequence[str]) -> bool:
     """Units, with dashes under the columns that have none."""
-    units = sum(is_unit(cell.strip("()[] ")) or cell.strip() in ("-", "–") for cell in row)
-    return not _holds_values(row) and units * 2 >= _count_cells(row) > 0
+    units = (is_unit(cell.strip("()[] ")) or cell.strip() in ("-", "–") for cell in row)
+    return not _holds_values(row) and sum(units) * 2 >= _count_cells(row) > 0
 
 
 def _count_subheadings(rows: Rows) -> int:
@@ -173,10 +174,9 @@ def _add_unit(name: str, unit: str) -> str:
     return f"{name} ({unit})" if is_unit(unit) and unit not in re.split(r"[()\[\], ]", name) else name
 
 
-def _find_header(rows: Rows, filled: list[int]) -> int:
+def _find_header(rows: Rows, filled: list[int], sizes: list[int]) -> int:
     """The row that names a time column and has values beneath it, or else the first that is as wide as the table."""
-    sizes = [_count_cells(rows[place]) for place in filled]
-    usual = float(np.median(sizes[len(sizes) // 2 :]))
+    usual = statistics.median(sizes[len(sizes) // 2 :])
     wide = [at for at, size in enumerate(sizes) if size + (not rows[filled[at]][0].strip()) > usual / 2] or [0]
     named_above = []
     for order in wide:
