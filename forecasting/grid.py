@@ -12,6 +12,7 @@ from ..schemas.columns import CountFlag
 from ..schemas.times import wall_clock
 
 HOURS_A_DAY = 24
+CHUNK_ROWS = 2**14  # So few stay in the processor's cache from one step of a calculation to the next.
 EMPTY_SHARE = 0.25  # A station that had a bike for less of a step was empty in it. Hourly reports of none give 0.1.
 SET_ASIDE = [CountFlag.EXCLUDED.value, CountFlag.SUSPECT.value, CountFlag.EVENT.value]  # The station was open then.
 
@@ -78,11 +79,14 @@ class Grid:
 
     def lay_out(self, cells: np.ndarray, columns: np.ndarray | int, width: int, values: np.ndarray) -> np.ndarray:
         """Scatter values into an array of days by slots by `width`, NaN elsewhere. Values off the grid are dropped."""
-        size = self.days * self.slots
-        # One spare row and column catch what falls outside, which is faster than selecting from millions of rows.
-        array = np.full((size + 1, width + 1), np.nan, np.float32)
-        array[np.clip(cells - self.first_cell, -1, size), columns] = values
-        return np.ascontiguousarray(array[:size, :width]).reshape(self.days, self.slots, width)
+        size, columns = self.days * self.slots, np.broadcast_to(columns, len(cells))
+        array = np.full(size * width + 1, np.nan, np.float32)  # The last place catches what falls outside.
+        for start in range(0, len(cells), CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            steps = cells[rows].astype(np.intp) - self.first_cell
+            inside = (steps >= 0) & (steps < size) & (columns[rows] >= 0)
+            array[np.where(inside, steps * width + columns[rows], -1)] = values[rows].astype(np.float32, copy=False)
+        return array[:-1].reshape(self.days, self.slots, width)
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,7 @@ def locate_counts(table: pd.DataFrame, slots: int) -> tuple[np.ndarray, np.ndarr
 
 def mark_usable(table: pd.DataFrame) -> np.ndarray:
     """Mark the rows to train on. A DEAD flag is ignored: it may have been set from later counts, which would leak."""
-    return table["flag"].isin([CountFlag.NONE.value, CountFlag.DEAD.value]).to_numpy()
+    return ((table["flag"] == CountFlag.NONE.value) | (table["flag"] == CountFlag.DEAD.value)).to_numpy()
 
 
 def build_panel(table: pd.DataFrame, slots: int, max_days: int | None = None) -> Panel:

@@ -25,6 +25,7 @@ NUDGES = 4  # Candidates in a nudge search. It is the default and runs with ever
 KEPT_SHARE = 1 / 3  # The share of candidates that halving keeps, and that the next random round narrows to.
 MIN_GAIN = 0.02  # As a share of the score. A smaller gain on a few folds is mostly luck with their weather.
 CONFIDENCE = 0.95  # Of the one-sided paired t-test over folds.
+FEW_FOLDS = 3  # On so few, a candidate that loses one reaches a t of 2 at most, and that test asks for 2.9.
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def search(
     if plan.method == "grid":
         runner.run_round(list_grid(plan.space, runner.start))
     elif plan.method == "nudge":
-        runner.run_round(list_nudges(plan.space, runner.start)[:NUDGES])
+        _search_by_nudges(runner)
     elif plan.method == "random":
         _search_at_random(runner)
     else:
@@ -109,7 +110,7 @@ class _TrialRunner:
         """Score and rank candidates on the first `folds` folds. They must be all new, or all from the last round."""
         number = self.trials[-1].round + 1 if self.trials else 1
         earlier = {write_params(trial.params): trial.losses for trial in self.trials}
-        if self.plan.guarded and (number == 1 or self.plan.method == "halving"):
+        if self.plan.guarded and (number == 1 or self.plan.method != "random"):
             candidates = drop_repeats([self.start, *candidates])
         known = [earlier.get(write_params(params), np.zeros(0)) for params in candidates]
         estimators = [self.kind(**self.apply_ceilings(params)) for params in candidates]
@@ -123,6 +124,17 @@ class _TrialRunner:
 
     def apply_ceilings(self, params: Params) -> Params:
         return params | {name: min(int(params[name] or most), most) for name, most in self.plan.ceilings.items()}
+
+
+def _search_by_nudges(runner: _TrialRunner) -> None:
+    """Where a lost fold rules a candidate out, the folds are run one by one, each on the winners of the last."""
+    candidates = list_nudges(runner.plan.space, runner.start)[:NUDGES]
+    must_win_all = runner.plan.guarded and len(runner.folds) <= FEW_FOLDS
+    for folds in range(1, len(runner.folds) + 1) if must_win_all else [None]:
+        trials = runner.run_round(candidates, folds)
+        to_beat = min((trial.losses[-1] for trial in trials if trial.params == runner.start), default=np.inf)
+        if not (candidates := [trial.params for trial in trials if trial.losses[-1] < to_beat]):
+            return
 
 
 def _search_at_random(runner: _TrialRunner) -> None:
@@ -176,6 +188,7 @@ def _choose(runner: _TrialRunner) -> SearchResult:
         }
         for rank, trial in enumerate(ranked, 1)
     )
-    opening = f"{plan.method} search of {trials['params'].nunique()} candidates on {len(runner.folds)} folds"
+    folds = f"{len(best.losses)} fold{'s' * (len(best.losses) > 1)}"
+    opening = f"{plan.method} search of {trials['params'].nunique()} candidates on {folds}"
     settings = ", ".join(f"{name} = {value}" for name, value in chosen.params.items())
     return SearchResult(chosen.params, trials, (f"{opening}: {outcome}", f"chosen: {settings}"))

@@ -1,11 +1,11 @@
 """The estimator of the `auto` recipe: it forecasts the system's total, splits it by station, and adds quantiles."""
 
-import hashlib
 from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from xxhash import xxh3_128
 
 from ....schemas.columns import ForecastFlag
 from ....schemas.errors import InputError
@@ -172,8 +172,8 @@ def _require_history(counts: np.ndarray) -> None:
 
 
 def _digest(panel: Panel) -> str:
-    digest = hashlib.sha256(repr((panel.grid, panel.stations)).encode())
-    digest.update(panel.counts.tobytes())
+    digest = xxh3_128(repr((panel.grid, panel.stations)).encode())
+    digest.update(panel.counts.data)
     if panel.with_bike is not None:
-        digest.update(panel.with_bike.tobytes())
+        digest.update(panel.with_bike.data)
     return digest.hexdigest()

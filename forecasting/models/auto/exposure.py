@@ -32,17 +32,20 @@ def weigh_counts(counts: np.ndarray, with_bike: np.ndarray | None) -> tuple[np.n
 def fill_usual_rows(target: pd.DataFrame) -> pd.DataFrame:
     """A Target with the exposures that a model would take, so that demand can be scored where the status has a gap."""
     names = [name for name, rides in RIDES_BY_SHARE.items() if name in target and rides in target]
-    if not names or target.empty:
-        return target
-    slots, usable = 1 if is_daily(target["datetime"]) else HOURS_A_DAY, mark_usable(target)
-    cells, places, stations = locate_counts(target, slots)
-    grid = Grid.around(cells, slots)
     for name in names:
-        columns = np.where(usable, target[RIDES_BY_SHARE[name]], np.nan), target[name].to_numpy()
-        exposure = _estimate_exposure(*(grid.lay_out(cells, places, len(stations), each) for each in columns))
-        filled = exposure.reshape(-1, len(stations))[cells - grid.first_cell, places]
-        target = target.assign(**{name: np.where(usable, filled, target[name])})
+        usable, shares = mark_usable(target), target[name].to_numpy()
+        filled = np.float32(1) if np.isnan(shares).all() else _estimate_rows(target, usable, name)
+        target = target.assign(**{name: np.where(usable, filled, shares)})
     return target
+
+
+def _estimate_rows(target: pd.DataFrame, usable: np.ndarray, name: str) -> np.ndarray:
+    slots = 1 if is_daily(target["datetime"]) else HOURS_A_DAY
+    cells, places, stations = locate_counts(target, slots)
+    grid, rides = Grid.around(cells, slots), target[RIDES_BY_SHARE[name]].to_numpy(np.float32)
+    columns = np.where(usable, rides, np.nan), target[name].to_numpy()
+    exposure = _estimate_exposure(*(grid.lay_out(cells, places, len(stations), each) for each in columns))
+    return exposure.reshape(-1, len(stations))[cells - grid.first_cell, places]
 
 
 def estimate_rates(counts: np.ndarray, with_bike: np.ndarray, learnt: np.ndarray) -> np.ndarray:

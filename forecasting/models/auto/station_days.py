@@ -49,7 +49,11 @@ def build_design(system: SystemForecast, last_day: int) -> tuple[np.ndarray, np.
 
 def regress_days(inputs: np.ndarray, precision: np.ndarray, rides: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Coefficients, as inputs by stations, for the log of `rides` over `expected`. Both are days by stations."""
-    pairs = cross(inputs, inputs).astype(float)
+    # The products of two inputs are symmetric, and most are zero, since a knot reaches only to its neighbours.
+    first, second = np.nonzero(np.triu(np.abs(inputs) @ np.abs(inputs).T))
+    pairs = (inputs[first] * inputs[second]).astype(float).T
+    places = np.full(precision.shape, -1)
+    places[first, second] = places[second, first] = np.arange(len(first))
     fitted = np.broadcast_to(np.log((rides.sum(axis=0) + 1) / (expected.sum(axis=0) + 1)), rides.shape)
     coefficients = np.zeros((len(inputs), rides.shape[1]))
     for done in range(ROUNDS):
@@ -60,7 +64,8 @@ def regress_days(inputs: np.ndarray, precision: np.ndarray, rides: np.ndarray, e
         weights = mean / (1 + DAILY_NOISE**2 * mean)
         if done:
             weights *= np.minimum(1, TOLERANCE / (np.abs(residual) * np.sqrt(weights) + 1e-9))
-        normal = (pairs @ weights).T.reshape(-1, *precision.shape) + precision
+        normal = np.pad(weights.T @ pairs, ((0, 0), (0, 1))).take(places, axis=1)
+        normal += precision
         coefficients = np.linalg.solve(normal, (inputs @ (weights * (fitted + residual))).T[:, :, None])[:, :, 0].T
         fitted = inputs.T @ coefficients
     return coefficients.astype(np.float32)

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bikecast.forecasting.evaluation.search import SearchPlan, is_clearly_better, search
+from bikecast.forecasting.evaluation.search import FEW_FOLDS, SearchPlan, is_clearly_better, search
 from bikecast.forecasting.parallel import map_in_turn
 from bikecast.schemas.tables import Trials
 from hypothesis import given
@@ -96,3 +96,18 @@ def test_noise_seldom_wins():
 @given(st.lists(st.floats(1, 1000), min_size=1, max_size=6))
 def test_a_gain_of_one_percent_is_never_clear(losses):
     assert not is_clearly_better(0.99 * np.array(losses), np.array(losses))
+
+
+@given(st.lists(st.floats(0.01, 2), min_size=FEW_FOLDS - 1, max_size=FEW_FOLDS - 1), st.floats(1, 2))
+def test_on_few_folds_a_lost_one_rules_a_candidate_out(others, lost):
+    assert not is_clearly_better(np.array([*others, lost]), np.ones(FEW_FOLDS))
+
+
+def test_a_nudge_that_loses_a_fold_is_not_tried_on_the_others():
+    plan = replace(PLAN, method="nudge", guarded=True)
+    tuned = search(Bowl(), plan, score_bowl, FOLDS[:FEW_FOLDS], map_in_turn)
+    most_folds = tuned.trials.groupby("params")["folds"].max()
+    for params, folds in most_folds.items():
+        wins_or_starts = score_bowl(Bowl(**json.loads(params)), 1) <= score_bowl(Bowl(), 1)
+        assert folds == (FEW_FOLDS if wins_or_starts else 1)
+    assert set(most_folds) == {1, FEW_FOLDS} and tuned.params != Bowl().get_params()
