@@ -1,6 +1,7 @@
 """`trigger`: start a deployment's run, and follow it."""
 
 import json
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ def trigger_run(workspace: Workspace, folder: Path, deployment: str, parameters:
 
     with connect(server):
         run = start_run(Owner(folder, workspace.label, has_own_server=bool(server)), deployment, parameters)
+        with suppress(OSError):  # The worker may be another machine's, and then finds the run by itself.
+            workspace.wake_up.touch()
         progress.info(f"Started {deployment} as run {shorten_id(str(run.id))}; waiting for the worker")
         run = follow_run(run, show)
     try:

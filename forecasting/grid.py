@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..schemas.columns import CountFlag
-from ..schemas.times import wall_clock
+from ..schemas.times import find_step_starts, wall_clock
 
 HOURS_A_DAY = 24
 CHUNK_ROWS = 2**14  # So few stay in the processor's cache from one step of a calculation to the next.
@@ -19,9 +19,7 @@ SET_ASIDE = [CountFlag.EXCLUDED.value, CountFlag.SUSPECT.value, CountFlag.EVENT.
 
 def find_cells(times: pd.Series, slots: int) -> np.ndarray:
     """Each time's cell: the number of wall-clock slots since 1970. Both passes of a repeated autumn hour share one."""
-    # A panel repeats each time for every station, and converting between zones is slow.
-    instants = times.to_numpy(f"datetime64[{times.dt.unit}]")
-    starts = np.flatnonzero(np.r_[True, instants[1:] != instants[:-1]][: len(times)])
+    starts = find_step_starts(times)  # Converting between zones is slow.
     hours = wall_clock(times.iloc[starts]).to_numpy().astype("datetime64[h]").astype(np.int32)
     return (hours // (HOURS_A_DAY // slots)).repeat(np.diff(starts, append=len(times)))
 

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from ..schemas.columns import PARTS, CountFlag
-from ..schemas.times import DAY, HOUR, end_of, is_daily
+from ..schemas.times import DAY, HOUR, end_of, find_step_starts, is_daily
 from .wording import say_unit
 
 STEP_SLACK = 1.5  # A local day may last 25 hours, so only an interval of more than this many steps is a gap.
@@ -42,8 +43,11 @@ class SystemCounts:
 
 
 def sum_counts(counts: pd.DataFrame) -> SystemCounts:
-    by_step = counts.filter(["count", *PARTS]).assign(flagged=counts["flag"] != CountFlag.NONE)
-    groups = by_step.groupby(counts["datetime"])
-    totals = groups.sum(min_count=1).assign(rows=groups.size()).reset_index()
+    starts, flagged = find_step_starts(counts["datetime"]), (counts["flag"] != CountFlag.NONE).to_numpy()
+    totals = counts[["datetime"]].iloc[starts].reset_index(drop=True)
+    totals["count"] = np.add.reduceat(counts["count"].to_numpy(), starts)
+    for name in counts.columns.intersection(PARTS):
+        totals[name] = counts[name].groupby(counts["datetime"]).sum(min_count=1).to_numpy()
+    totals["flagged"], totals["rows"] = np.add.reduceat(flagged, starts), np.diff(starts, append=len(counts))
     implied = int(counts["implied"].sum()) if "implied" in counts else 0
     return SystemCounts(totals, "day" if is_daily(totals["datetime"]) else "hour", "station" in counts, implied)

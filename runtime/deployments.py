@@ -24,7 +24,6 @@ from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.sorting import DeploymentSort
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound, PrefectHTTPStatusError
 from prefect.states import Scheduled
-from prefect.workers.process import ProcessWorker
 
 from ..schemas.config import holds_secret
 from ..schemas.errors import InputError
@@ -210,6 +209,8 @@ def _are_names_free(client: SyncPrefectClient, owner: Owner, pool: str, flows: s
 
 def _claim_pool(client: SyncPrefectClient, owner: Owner, name: str) -> bool:
     """Whether the pool is the owner's now. Of two folders that start at once, only one can create it."""
+    from prefect.workers.process import ProcessWorker  # `trigger` need not wait for this import.
+
     template = ProcessWorker.get_default_base_job_template()
     with suppress(ObjectAlreadyExists):
         new = WorkPoolCreate(name=name, type="process", description=owner.tag, base_job_template=template)

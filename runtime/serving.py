@@ -86,7 +86,8 @@ def _take_full_server(workspace: Workspace, port: int) -> Iterator[Server]:
 @contextmanager
 def start_worker(workspace: Workspace, pool: str, environment: Mapping[str, str]) -> Iterator[subprocess.Popen[bytes]]:
     workspace.prefect.mkdir(mode=0o700, exist_ok=True)
-    command, variables = [sys.executable, "-m", "bikecast.runtime.worker_main", pool], {**environment, **WORKER_LOGGING}
+    command = [sys.executable, "-m", "bikecast.runtime.worker_main", pool, str(workspace.wake_up)]
+    variables = {**environment, **WORKER_LOGGING}
     with start_log(workspace.prefect / "worker.log") as log:
         worker = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=variables, start_new_session=True

@@ -6,6 +6,7 @@ all local midnights is daily; any other is hourly.
 
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
 
 from .errors import InputError
@@ -38,13 +39,23 @@ def read_wall_clock(time: pd.Timestamp) -> datetime:
     return time.tz_localize(None).to_pydatetime()
 
 
+def find_step_starts(times: pd.Series) -> np.ndarray:
+    """The first row of each run of one time. A panel repeats each time for every station.
+
+    >>> find_step_starts(pd.Series(pd.to_datetime(["2024-01-01", "2024-01-01", "2024-01-02"]))).tolist()
+    [0, 2]
+    """
+    instants = times.array.view(np.int64)
+    return np.flatnonzero(np.r_[True, instants[1:] != instants[:-1]][: len(times)])
+
+
 def is_daily(times: pd.Series) -> bool:
     """Whether the times are the starts of days, which is 01:00 where a clock change skips midnight.
 
     >>> is_daily(pd.Series(pd.date_range("2024-01-01", periods=3, freq="D")))
     True
     """
-    distinct = pd.DatetimeIndex(times.unique())
+    distinct = pd.DatetimeIndex(times.iloc[find_step_starts(times)].unique())
     return len(distinct) > 1 and bool((distinct == localize(distinct.tz_localize(None).normalize(), distinct.tz)).all())
 
 

@@ -19,6 +19,7 @@ class Workspace:
         self.pointer, self.recent = self.models / "champion.json", self.models / "recent.json"
         self.pending, self.alerts, self.prefect = root / "pending", root / "alerts", root / "prefect"
         self.collected = root / "collected"  # The feed's status, which cannot be fetched again.
+        self.wake_up = self.prefect / "wake-up"  # An empty file that tells `serve`'s worker to ask for runs at once.
 
     @property
     def owned(self) -> tuple[Path, ...]:

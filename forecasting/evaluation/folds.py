@@ -13,7 +13,7 @@ import pandas as pd
 
 from ...schemas.columns import CountFlag
 from ...schemas.errors import InputError
-from ...schemas.times import DAY, HOUR, localize, midnight, wall_clock
+from ...schemas.times import DAY, HOUR, find_step_starts, localize, midnight, wall_clock
 
 MIN_TRAINING_DAYS = 7  # With less, a fit has not seen every day of the week.
 MIN_TRAINING_SHARE = 0.5  # The least share of the days with rides to train on. Less says little about a full fit.
@@ -116,8 +116,10 @@ def row_splits(target: pd.DataFrame) -> list[Split]:
 
 def _find_riding_days(target: pd.DataFrame) -> pd.DatetimeIndex:
     """The local dates that have at least one unflagged ride."""
-    times = target["datetime"][(target["count"] > 0) & (target["flag"] == CountFlag.NONE)]
-    return pd.DatetimeIndex(np.unique(wall_clock(pd.Series(times.unique())).dt.normalize()))
+    riding = (target["count"].to_numpy() > 0) & (target["flag"] == CountFlag.NONE).to_numpy()
+    starts = find_step_starts(target["datetime"])
+    times = target["datetime"].iloc[starts[np.logical_or.reduceat(riding, starts)]]
+    return pd.DatetimeIndex(np.unique(wall_clock(times).dt.normalize()))
 
 
 def _shift_clock(time: pd.Timestamp, by: pd.Timedelta) -> pd.Timestamp:
