@@ -19,7 +19,7 @@ lint: .venv/installed
 	$(BIN)/pyright
 
 acceptance: .venv/installed
-	$(BIN)/pytest -m acceptance --durations=10
+	$(BIN)/pytest -m acceptance -n 2 --durations=10
 
 # uv installs much faster than pip, but does not know of a mirror that pip is set up for.
 .venv/installed: pyproject.toml requirements.txt

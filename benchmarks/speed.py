@@ -163,7 +163,12 @@ def time_worker() -> None:
     with serving():
         pairs = [(run_next_day("predict"), run_next_day("trigger", "forecast")) for _ in range(3)]
     command, worker = map(take_median, zip(*pairs, strict=True))
-    compare_with_notebook("`predict` with a day of new counts, while `serve` runs", command)
+    show(
+        "`predict` with a day of new counts, while `serve` runs",
+        f"{command.seconds:.1f}",
+        f"{command.gigabytes:.2f}",
+        "",
+    )
     ratio = f"{worker.seconds / command.seconds:.2f} times the command"
     show("The same through `trigger` and the worker", f"{worker.seconds:.1f}", "", ratio)
 
@@ -232,6 +237,7 @@ def main() -> None:
     print("| work | s | GB | against |\n|---|---|---|---|")
     for group in [groups[name] for name in names] or usual:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            measure_notebook.cache_clear()  # A shared machine's speed drifts, so each group has its own yardstick.
             group()
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from ..schemas.columns import ForecastFlag
+from ..schemas.columns import OUT_OF_SERVICE, ForecastFlag
 from ..schemas.times import HOUR, align
 from .calibration import correct_losses, temper_net_flow
 from .moves import choose_moves, choose_targets, find_ranges
@@ -15,6 +15,8 @@ from .stock import follow_stock
 LIKELY = 0.5  # The chance of empty or full from which the plan names the hour.
 FRESH_HOURS = 0.5  # An older report is brought forward by the flows that are expected since.
 MAX_CAPACITY = 5000  # Bikes. The largest depots hold fewer.
+NIGHT_SHARE = 0.25  # Of the mean hour's departures. A system that is shut in so quiet an hour keeps opening hours.
+UNMOVED = (ForecastFlag.CLOSED, ForecastFlag.DEAD_FEED, OUT_OF_SERVICE)  # The forecast does not tell what these need.
 STOCK_COLUMNS = ["bikes", "p_empty", "p_full"]
 
 
@@ -57,10 +59,20 @@ class Day:
         if self.reports is None:
             return plan.assign(flag=self.flags.array).sort_values("lost", ascending=False, kind="stable"), None
         known = np.flatnonzero(self.reports["bikes"].notna())
-        moves, stock = self._start_from(self.reports.iloc[known], known, losses[known], lost[known])
-        plan = plan.join(moves.set_axis(known)).assign(flag=self.flags.array)
+        reports, flags = self._open_for_the_day(self.reports.iloc[known]), self.flags.copy()
+        stopped = ~(reports["is_renting"] & reports["is_returning"]) & (flags.iloc[known] != ForecastFlag.CLOSED)
+        flags.iloc[known[stopped]] = OUT_OF_SERVICE
+        moves, stock = self._start_from(reports.assign(flag=flags), known, losses[known], lost[known])
+        plan = plan.join(moves.set_axis(known)).assign(flag=flags.array)
         order = plan.assign(moved=plan["move"].fillna(0) != 0).sort_values(["moved", "saved"], ascending=False).index
         return plan.loc[order], stock
+
+    def _open_for_the_day(self, reports: pd.DataFrame) -> pd.DataFrame:
+        """Where most stations are shut at an hour without rides, they are shut for the night, and will open."""
+        service = reports[["is_renting", "is_returning"]].astype(bool)
+        hour = np.abs(self.hours[:, 0] - np.floor(np.nanmedian(self.reported))).argmin()
+        is_night = self.departures[hour].sum() < NIGHT_SHARE * self.departures.sum(axis=1).mean()
+        return reports.assign(**{str(name): on | (is_night and on.mean() < 0.5) for name, on in service.items()})
 
     def _start_from(
         self, reports: pd.DataFrame, known: np.ndarray, losses: np.ndarray, least: np.ndarray
@@ -81,9 +93,7 @@ class Day:
             so_far = self._share_hours(reported, start)[self.hours[:, 0] <= start.max()]
             bikes = np.where(old, follow(so_far)[0][-1], bikes).astype(int)
 
-        # Where the forecast is zero or fading, it does not tell what the station needs.
-        movable = renting & returning & ~self.flags.iloc[known].isin([ForecastFlag.CLOSED, ForecastFlag.DEAD_FEED])
-        move = np.zeros(len(known), int)
+        movable, move = ~reports["flag"].isin(UNMOVED).to_numpy(), np.zeros(len(known), int)
         move[movable] = choose_moves(losses[movable], bikes[movable])
         as_is, times = np.maximum(_pick(losses, bikes), least), self.times[coming]
         moves = {

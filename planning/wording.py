@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ..schemas.columns import ForecastFlag
+from ..schemas.columns import OUT_OF_SERVICE, ForecastFlag
 
 SHOWN_STATIONS = 5
 
@@ -25,11 +25,12 @@ def describe_plan(plan: pd.DataFrame) -> list[str]:
 
 
 def list_left_out(plan: pd.DataFrame) -> list[str]:
-    """The stations that get no move because too little is known of them."""
+    """The stations that get no move though they should be open."""
     if "move" not in plan:
         return []
     reasons = {
         "no recent status": plan["bikes"].isna(),
+        "reported that they are out of service": plan["flag"] == OUT_OF_SERVICE,
         "had no rides lately, so their need is not known": plan["flag"] == ForecastFlag.DEAD_FEED,
     }
     return [

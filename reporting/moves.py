@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ..schemas.columns import RIDE_DECIMALS, ForecastFlag
+from ..schemas.columns import OUT_OF_SERVICE, RIDE_DECIMALS, ForecastFlag
 from ..schemas.times import DAY
 from .blocks import Cell, Expiry, Fact, Json, Section, TableBlock, make_table
 from .charts import BLUE, GREY, ORANGE
@@ -19,13 +19,15 @@ SHEET_ID_LENGTH = 12  # Characters. A longer id, such as a UUID, takes a line of
 BRING, TAKE, LEAVE = "Bring bikes", "Take bikes", "Leave as it is"
 FULLER, EMPTIER, HALF = "Start fuller", "Start emptier", "Half full will do"
 UNREPORTED, UNPLANNED = "No recent status", "No capacity known"
-CLOSED, SILENT = "Closed", "No rides lately"
-NO_ADVICE = {ForecastFlag.CLOSED.value: CLOSED, ForecastFlag.DEAD_FEED.value: SILENT}  # By the plan's flag.
+CLOSED, SILENT, STOPPED = "Closed", "No rides lately", "Out of service"
+NO_ADVICE = {ForecastFlag.CLOSED.value: CLOSED, ForecastFlag.DEAD_FEED.value: SILENT, OUT_OF_SERVICE: STOPPED}
 WHY_NO_ADVICE = {
     CLOSED: "There is no advice, since it is closed.",
     SILENT: "There is no advice, since it has had no rides lately. Check whether it works, and its counts arrive.",
+    STOPPED: "There is no advice, since it reports that it does not rent bikes, or does not take them back.",
 }
 LEFT_OUT = {UNREPORTED: "for lack of a recent status", CLOSED: "as closed", SILENT: "for lack of recent rides"}
+LEFT_OUT |= {STOPPED: "as out of service"}
 UP, DOWN, STEADY, UNKNOWN = (
     Mark(BLUE, "triangle-up"),
     Mark(ORANGE, "triangle-down"),
@@ -33,7 +35,7 @@ UP, DOWN, STEADY, UNKNOWN = (
     Mark(GREY, "circle-open"),
 )
 NEED_MARKS = {UNPLANNED: Mark(GREY, "square-open"), UNREPORTED: UNKNOWN, LEAVE: STEADY, HALF: STEADY}
-NEED_MARKS |= {CLOSED: Mark(GREY, "x"), SILENT: Mark(GREY, "diamond-open")}
+NEED_MARKS |= {CLOSED: Mark(GREY, "x"), STOPPED: Mark(GREY, "cross"), SILENT: Mark(GREY, "diamond-open")}
 NEED_MARKS |= {BRING: UP, FULLER: UP, TAKE: DOWN, EMPTIER: DOWN}
 
 

@@ -32,6 +32,7 @@ CALENDAR = ("holiday", "workingday", "season")
 PARTS = ("casual", "registered")
 NO_STATION = "(no station)"
 RIDE_DECIMALS = 2  # Of expected rides and of chances, wherever people read them: in CSV and on the planner's page.
+OUT_OF_SERVICE = "out_of_service"  # A plan's flag: the station reports that it does not rent, or takes no returns.
 AREA = ""  # The site whose weather stands for the whole system.
 
 

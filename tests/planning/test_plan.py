@@ -54,7 +54,19 @@ def test_a_station_without_a_report_or_out_of_service_gets_no_move():
     plan, rows = plan_day(bikes=[0, np.nan, 20], is_renting=[False, True, True])
     assert plan.loc["idle", ["bikes", "move"]].isna().all() and rows.loc[rows["station"] == "idle", "bikes"].hasnans
     assert plan["move"].dropna().tolist() == [0, 0]
-    assert list_left_out(plan.reset_index()) == ["no move for 1 of 3 stations, which have no recent status: idle"]
+    assert plan.loc["home", "flag"] == "out_of_service"
+    assert list_left_out(plan.reset_index()) == [
+        "no move for 1 of 3 stations, which have no recent status: idle",
+        "no move for 1 of 3 stations, which have reported that they are out of service: home",
+    ]
+
+
+def test_a_system_that_is_shut_for_the_night_gets_its_moves_and_one_that_is_shut_in_its_rush_none():
+    open_all_night, shut = (plan_day(hour=4, bikes=[2, 10, 19], is_renting=renting) for renting in (True, False))
+    for ours, theirs in zip(shut, open_all_night, strict=True):
+        pd.testing.assert_frame_equal(ours, theirs)
+    plan, _ = plan_day(hour=8, bikes=[2, 10, 19], is_renting=False)
+    assert not plan["move"].any() and set(plan["flag"]) == {"out_of_service"}
 
 
 def test_broken_docks_make_a_station_smaller_and_more_bikes_than_docks_larger():

@@ -66,6 +66,13 @@ def test_a_closed_or_silent_station_gets_a_reason_and_no_advice(make_planner, kn
     assert {row[0].station for table in section.blocks for row in table.rows} == {"S000", "S002", "S003", "S005"}
 
 
+def test_a_station_that_is_out_of_service_is_not_told_to_stay_as_it_is(make_planner):
+    content = make_planner(3)
+    content = replace(content, plan=content.plan.assign(flag=["", "out_of_service", ""]))
+    assert list_kinds(content)["Out of service"] == ["S001"]
+    assert list_summaries(content)["S001"].startswith("There is no advice, since it reports that it does not rent")
+
+
 def test_a_plan_of_closed_stations_makes_a_page(make_planner, read):
     content = make_planner(2)
     plan = content.plan.assign(flag="closed", move=0)
