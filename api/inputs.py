@@ -27,7 +27,7 @@ def list_files(given: Inputs, name: str, find: Callable[[Sequence[Path]], list[P
     if len(frames) + len(paths) < len(items):
         raise InputError(f"`{name}` must be a pandas DataFrame, a path, or a list of those.")
     names = [name] if len(frames) == 1 else [f"{name}[{place}]" for place in range(len(frames))]
-    return [*find(paths), *map(convert_frame, frames, names)]
+    return [*find(paths), *map(convert_frame, frames, names, strict=True)]
 
 
 def log_notes(notes: Sequence[str], cautions: Sequence[str] = ()) -> None:

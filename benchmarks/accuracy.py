@@ -84,7 +84,7 @@ class Trial:
     target: pd.DataFrame
 
     @classmethod
-    def prepare(cls, history: pd.DataFrame, future: pd.DataFrame | None = None) -> "Trial":
+    def prepare(cls, history: pd.DataFrame, future: pd.DataFrame | None = None) -> Trial:
         keys = [name for name in ("datetime", "station") if name in history]
         table = pd.concat([history, future]).sort_values(keys, ignore_index=True)
         table = table.astype({"datetime": "datetime64[us]"} | dict.fromkeys(keys[1:], "category"))
@@ -113,7 +113,7 @@ class Trial:
             replay(model, weather(self.features, each.origin), self.target, [each]) for each in self.splits
         )
 
-    def drop_weather(self) -> "Trial":
+    def drop_weather(self) -> Trial:
         return Trial(self.features.drop(columns=list_readings(self.features)), self.target)
 
     def score(self, forecasts: pd.DataFrame) -> dict[str, float]:

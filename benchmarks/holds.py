@@ -44,7 +44,7 @@ class Week:
     def new(self) -> pd.Series:
         return self.counts["datetime"] >= self.edge
 
-    def with_counts(self, rows: pd.Series, values: object) -> "Week":
+    def with_counts(self, rows: pd.Series, values: object) -> Week:
         counts = self.counts.copy()
         counts.loc[rows, "count"] = values
         return replace(self, counts=counts)
@@ -63,7 +63,7 @@ class City:
     stations: pd.DataFrame
 
     @classmethod
-    def load(cls, name: str) -> "City":
+    def load(cls, name: str) -> City:
         settings = TrainingSettings(country=COUNTRIES[name])
         path = Path(os.environ["PUBLIC_DATA_DIR"]) / "bench" / f"{name}.parquet"
         read = read_history([path], settings, lambda files, how: [read_file(file, how) for file in files])

@@ -163,12 +163,8 @@ def time_worker() -> None:
     with serving():
         pairs = [(run_next_day("predict"), run_next_day("trigger", "forecast")) for _ in range(3)]
     command, worker = map(take_median, zip(*pairs, strict=True))
-    show(
-        "`predict` with a day of new counts, while `serve` runs",
-        f"{command.seconds:.1f}",
-        f"{command.gigabytes:.2f}",
-        "",
-    )
+    work = "`predict` with a day of new counts, while `serve` runs"
+    show(work, f"{command.seconds:.1f}", f"{command.gigabytes:.2f}", "")
     ratio = f"{worker.seconds / command.seconds:.2f} times the command"
     show("The same through `trigger` and the worker", f"{worker.seconds:.1f}", "", ratio)
 

@@ -81,7 +81,7 @@ def init(config: Path | None, force: bool, as_json: bool, **options: Any) -> Non
         say_section("Next", ["`bikecast run` forecasts once, and `bikecast serve` keeps doing so."])
 
 
-def _ingest_and_repair(given: "Settings", quiet: bool) -> tuple["LocalRunner", "Ingested"]:
+def _ingest_and_repair(given: Settings, quiet: bool) -> tuple[LocalRunner, Ingested]:
     """The first stages of a training, with no server. Neither the weather service nor the feed is asked."""
     from ..sources.files.find import find_files, require_history
 
@@ -121,11 +121,11 @@ def _ingest_and_repair(given: "Settings", quiet: bool) -> tuple["LocalRunner", "
     return runner, history
 
 
-def _list_read(runner: "LocalRunner") -> list[str]:
+def _list_read(runner: LocalRunner) -> list[str]:
     return [line for task in ("fetch", "ingest", "weather", "status") for line in runner.lines.get(task, [])]
 
 
-def _retire_other_champion(runner: "LocalRunner", history: "Ingested") -> str | None:
+def _retire_other_champion(runner: LocalRunner, history: Ingested) -> str | None:
     """A workspace that is being set up for this history loses the champion of another, such as the example's."""
     from ..store.champion import has_new_counts
     from ..store.journal import hold_workspace

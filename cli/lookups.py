@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..store.workspace import Workspace
 
 
-def find_workspace(config: Path | None, workspace: Path | None) -> "Workspace":
+def find_workspace(config: Path | None, workspace: Path | None) -> Workspace:
     from ..store.formats import open_workspace
 
     return open_workspace(o.load(config, {"workspace": workspace}, only=("workspace",)).workspace)
@@ -141,7 +141,7 @@ def status(config: Path | None, workspace: Path | None, as_json: bool) -> int:
     return int(not state.ok)
 
 
-def _list_runs(found: Sequence["RunRecord"]) -> None:
+def _list_runs(found: Sequence[RunRecord]) -> None:
     from .summary import say
 
     say(f"{'RUN':<10}{'STARTED':<18}{'FLOW':<10}{'STATE':<11}{'SECONDS':>7}  OUTCOME")
@@ -157,7 +157,7 @@ def _list_runs(found: Sequence["RunRecord"]) -> None:
         say(f"{run.short_id:<10}{started:<18}{run.flow:<10}{run.state:<11}{seconds:>7}  {outcome}")
 
 
-def _name_outcome(run: "RunRecord") -> str:
+def _name_outcome(run: RunRecord) -> str:
     name = run.name_outcome()[0].lower()
     names = ["promoted" if run.promoted and name != "unchanged" else "", "" if name == "completed" else name]
     return ", ".join(filter(None, names))

@@ -92,7 +92,7 @@ def list_given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value not in (None, ())}
 
 
-def load(config: Path | None, options: dict[str, Any], only: tuple[str, ...] | None = None) -> "Settings":
+def load(config: Path | None, options: dict[str, Any], only: tuple[str, ...] | None = None) -> Settings:
     from ..schemas.config import find_config, load_settings
 
     return load_settings(find_config(config), list_given(options), only)

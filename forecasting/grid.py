@@ -60,7 +60,7 @@ class Grid:
     slots: int
 
     @classmethod
-    def around(cls, cells: np.ndarray, slots: int) -> "Grid":
+    def around(cls, cells: np.ndarray, slots: int) -> Grid:
         first, last = int(cells.min()) // slots, int(cells.max()) // slots
         return cls(first, last - first + 1, slots)
 
@@ -72,7 +72,7 @@ class Grid:
     def first_cell(self) -> int:
         return self.first_day * self.slots
 
-    def widen(self, before: int, after: int) -> "Grid":
+    def widen(self, before: int, after: int) -> Grid:
         return Grid(self.first_day - before, self.days + before + after, self.slots)
 
     def lay_out(self, cells: np.ndarray, columns: np.ndarray | int, width: int, values: np.ndarray) -> np.ndarray:

@@ -126,7 +126,7 @@ def _find_first(times: pd.DatetimeIndex, chances: np.ndarray, already: np.ndarra
     """The start of the hour in which it first becomes likely, or NaT."""
     likely = chances >= LIKELY
     likely[0] |= already
-    return times[likely.argmax(axis=0)].where(likely.any(axis=0))
+    return pd.DatetimeIndex(times[likely.argmax(axis=0)].where(likely.any(axis=0)))
 
 
 def _pick(losses: np.ndarray, stocks: np.ndarray) -> np.ndarray:

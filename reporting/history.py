@@ -46,7 +46,7 @@ def sum_counts(counts: pd.DataFrame) -> SystemCounts:
     starts, flagged = find_step_starts(counts["datetime"]), (counts["flag"] != CountFlag.NONE).to_numpy()
     totals = counts[["datetime"]].iloc[starts].reset_index(drop=True)
     totals["count"] = np.add.reduceat(counts["count"].to_numpy(), starts)
-    for name in counts.columns.intersection(PARTS):
+    for name in counts.columns.intersection(list(PARTS)):
         totals[name] = counts[name].groupby(counts["datetime"]).sum(min_count=1).to_numpy()
     totals["flagged"], totals["rows"] = np.add.reduceat(flagged, starts), np.diff(starts, append=len(counts))
     implied = int(counts["implied"].sum()) if "implied" in counts else 0

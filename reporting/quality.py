@@ -94,7 +94,7 @@ def _tabulate_repairs(ledger: pd.DataFrame) -> TableBlock:
     kinds = ledger.groupby(["column", "reason"])["datetime"].agg(["min", "max", "size"]).reset_index()
     largest = kinds.sort_values("size", ascending=False, kind="stable").head(MAX_REPAIR_KINDS)
     reasons = [REPAIR_MEANINGS.get(reason, say_code(reason)) for reason in largest["reason"]]
-    spans = map(say_span, largest["min"], largest["max"])
+    spans = map(say_span, largest["min"], largest["max"], strict=True)
     texts = {"Reading": map(say_column, largest["column"]), "What was wrong": reasons, "When": spans}
     numbers = {"Cells": [f"{size:,}" for size in largest["size"]]}
     note = say_shown(len(largest), len(kinds), "commonest")

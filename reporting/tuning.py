@@ -33,7 +33,7 @@ def _rank_inputs(importance: pd.DataFrame) -> TableBlock:
 def _tabulate_trials(trials: pd.DataFrame) -> TableBlock:
     shown = trials[(trials.reset_index().index < MAX_TRIALS) | trials["chosen"]]
     metric = str(trials["metric"].iloc[0])
-    settings = map(_describe_trial, shown["params"], shown["round"], shown["folds"], shown["chosen"])
+    settings = map(_describe_trial, shown["params"], shown["round"], shown["folds"], shown["chosen"], strict=True)
     spreads = ["" if pd.isna(sd) else f"± {say_number(sd)}" for sd in shown["score_sd"]]
     scores = [Cell(f"{score:,.5g}", spread) for score, spread in zip(shown["score"], spreads, strict=True)]
     texts = {"Rank": map(str, shown["rank"]), "Settings": settings}

@@ -29,7 +29,7 @@ class QueuedSqlite(AioSqliteConfiguration):
     @asynccontextmanager
     async def begin_transaction(
         self, session: AsyncSession, with_for_update: bool = False
-    ) -> AsyncGenerator[AsyncSessionTransaction, None]:
+    ) -> AsyncGenerator[AsyncSessionTransaction]:
         async with asyncio.timeout(self.timeout):
             await self._turn.acquire()
         try:

@@ -30,7 +30,7 @@ class Server:
     """A workspace's own server. Asking for its address waits until it answers."""
 
     workspace: Workspace
-    source: "subprocess.Popen[str] | Served"
+    source: subprocess.Popen[str] | Served
 
     @cached_property
     def address(self) -> str:
@@ -125,7 +125,7 @@ def quote_log(path: Path) -> str:
 
 
 @contextmanager
-def _start(workspace: Workspace, port: int, full: bool) -> Iterator["subprocess.Popen[str]"]:
+def _start(workspace: Workspace, port: int, full: bool) -> Iterator[subprocess.Popen[str]]:
     home = workspace.prefect
     home.mkdir(mode=0o700, exist_ok=True)
     (home / "served.json").unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec, Protocol, TypeVar, get_args, get_type_hints
+from typing import Any, Protocol, get_args, get_type_hints
 
 from ..forecasting.parallel import Mapper
 from ..schemas.settings import SettingsGroup
@@ -16,9 +16,6 @@ from ..store.cache import PACKAGE, fingerprint, fingerprint_code, write_cached
 from ..store.files import Stored
 from ..store.tables import TableStore
 from .inputs import digest_files
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 @dataclass
@@ -57,7 +54,7 @@ def current_task() -> TaskContext:
     return TASK.get()
 
 
-def stage(
+def stage[**P, R](
     name: str,
     outputs: Sequence[str] = (),
     cached: bool | Callable[..., bool] = True,

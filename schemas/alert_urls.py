@@ -22,7 +22,7 @@ def is_webhook(url: str) -> bool:
     return url.lower().startswith(("http://", "https://")) and not CHAT_URL.match(url)
 
 
-def load_service(url: str) -> "NotifyBase | None":
+def load_service(url: str) -> NotifyBase | None:
     """Apprise's client for the URL, or None if it cannot read it. Nothing is sent."""
     from apprise import Apprise, AppriseAsset
 

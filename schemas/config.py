@@ -6,7 +6,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_origin
+from typing import Any, get_origin
 
 from pydantic import SecretStr, ValidationError
 from pydantic_core import to_json
@@ -21,8 +21,6 @@ PREFIX = "BIKECAST_"
 SECRETS = ("alert_urls", "weather_api_key", "gbfs_url")
 PLACES = (*SOURCES, "weather_forecasts", "future", "destinations")  # A URL in them may hold secrets.
 SHOWN_KEYS = ("query", "prefix", "endpoint_url", "anon")  # Of a place that is given as a table.
-P = TypeVar("P", bound=SettingsGroup)
-S = TypeVar("S", bound=ServiceSettings)
 
 
 def find_config(given: str | Path | None) -> Path | None:
@@ -63,13 +61,13 @@ def list_overrides(given: Mapping[str, Any]) -> tuple[str, ...]:
     return tuple(sorted({*_read_variables(), *(name for name, value in given.items() if value is not None)}))
 
 
-def check_coordinates(settings: S) -> S:
+def check_coordinates[S: ServiceSettings](settings: S) -> S:
     if (settings.latitude is None) != (settings.longitude is None):
         raise InputError("The settings `latitude` and `longitude` go together: give both, or neither.")
     return settings
 
 
-def check_settings(kind: type[P], values: Mapping[str, Any], where: str) -> P:
+def check_settings[P: SettingsGroup](kind: type[P], values: Mapping[str, Any], where: str) -> P:
     try:
         return kind.model_validate(values)
     except ValidationError as error:

@@ -66,7 +66,7 @@ class ScreenMemory(Record):
     accepted: tuple[Doubt, ...] = ()  # By a person, or by a later export that bore them out.
     edges: tuple[datetime, ...] = ()  # Where the history has ended before: the seams of a file that grows.
 
-    def accept(self, ids: Collection[str]) -> "ScreenMemory":
+    def accept(self, ids: Collection[str]) -> ScreenMemory:
         accepted = (*self.accepted, *(doubt for doubt in self.doubts if doubt.id in ids))
         doubts = tuple(doubt for doubt in self.doubts if doubt.id not in ids)
         return ScreenMemory(doubts=doubts, accepted=accepted, edges=self.edges)

@@ -21,7 +21,7 @@ class Span:
     zone: str | None
     daily: bool
 
-    def ends_after(self, other: "Span") -> bool:
+    def ends_after(self, other: Span) -> bool:
         return self.end.replace(tzinfo=None) > other.end.replace(tzinfo=None)
 
 

@@ -60,7 +60,7 @@ class Remote(BaseModel):
         forms = {form for secret in found for form in (secret, unquote(secret)) if len(form) >= MIN_SECRET_CHARACTERS}
         return sorted(forms, key=len, reverse=True)
 
-    def anchor(self, folder: Path) -> "Remote":
+    def anchor(self, folder: Path) -> Remote:
         """A relative path to a SQLite file starts at `folder`."""
         if not (file := self.database_file) or file.is_absolute():
             return self

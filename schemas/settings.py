@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, NaiveDatetime, SecretStr, model_validator
@@ -14,13 +14,12 @@ StudyRecipeName = Literal["auto", "tree"]
 SearchMethod = Literal["grid", "random", "halving", "none"]
 Params = dict[str, bool | int | float | str | None]
 SOURCES = ("history", "weather", "status", "stations")  # The settings that take URLs and queries.
-P = TypeVar("P", bound="SettingsGroup")
 
 
 def _check_zone(name: str) -> str:
     try:
         ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise ValueError("not a time zone; give a name such as Europe/Berlin or UTC") from None
     return name
 
@@ -31,7 +30,7 @@ Zone = Annotated[str, AfterValidator(_check_zone)]
 class SettingsGroup(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    def narrow(self, kind: type[P]) -> P:
+    def narrow[P: SettingsGroup](self, kind: type[P]) -> P:
         """Only those of these settings that belong to the group `kind`."""
         return kind.model_construct(**{name: getattr(self, name) for name in kind.model_fields})
 
@@ -44,7 +43,7 @@ class Period(SettingsGroup):
     stations: tuple[str, ...] = Field(default=(), description="The stations concerned; all of them if empty.")
 
     @model_validator(mode="after")
-    def _check_order(self) -> "Period":
+    def _check_order(self) -> Period:
         if self.end <= self.start:
             start = datetime.isoformat(self.start)
             raise ValueError(f"`end` must come after `start`, which is {start}. A whole day ends on the next date")

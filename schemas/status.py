@@ -2,17 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Generic, TypeVar
 
 from .records import StationMap
-
-T = TypeVar("T")  # A DataFrame, or a reference to a stored one.
 
 RECENT = timedelta(hours=2)  # An older report says little of a station's stock.
 
 
 @dataclass(frozen=True)
-class StatusWeek(Generic[T]):
+class StatusWeek[T]:
     """What is kept of a week's reports, under their own ids. Both tables are sorted by time."""
 
     first: datetime
@@ -23,7 +20,7 @@ class StatusWeek(Generic[T]):
 
 
 @dataclass(frozen=True)
-class StatusHistory(Generic[T]):
+class StatusHistory[T]:
     """The weeks that have reports, oldest first, and whose reports they are."""
 
     weeks: tuple[StatusWeek[T], ...]

@@ -8,7 +8,7 @@ from dataclasses import fields, is_dataclass
 from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 from pydantic_core import to_json
@@ -17,8 +17,6 @@ from ..schemas.errors import DamagedWorkspaceError
 from ..schemas.records import Record
 from .files import Stored, digest_file, digest_text, read_record, write_record
 from .workspace import Workspace
-
-T = TypeVar("T")
 
 PACKAGE = Path(__file__).parent.parent
 COMMON_CODE = ("schemas", "store", "runtime")  # Every stage runs these.
@@ -58,7 +56,7 @@ def write_cached(workspace: Workspace, key: str, result: object, lines: tuple[tu
     write_record(workspace.stages / f"{key}.json", CacheEntry(result=result, lines=lines))
 
 
-def read_cached(workspace: Workspace, key: str, kind: type[T]) -> tuple[T, tuple[tuple[str, str], ...]] | None:
+def read_cached[T](workspace: Workspace, key: str, kind: type[T]) -> tuple[T, tuple[tuple[str, str], ...]] | None:
     """The result and log lines under `key`. They are touched, since pruning goes by last use."""
     path = workspace.stages / f"{key}.json"
     try:

@@ -7,15 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from xxhash import xxh3_128  # A quarter of SHA-256's cost. It tells files apart, but is no seal against forgery.
 
 from ..schemas.errors import DamagedWorkspaceError
-
-R = TypeVar("R", bound=BaseModel)
-S = TypeVar("S")
 
 
 @dataclass(frozen=True)
@@ -27,7 +23,7 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class Table(Stored, Generic[S]):
+class Table[S](Stored):
     """A Parquet file in the workspace, and the name of its schema."""
 
     schema: str
@@ -70,11 +66,11 @@ def write_record(path: Path, record: BaseModel) -> None:
         draft.write_text(record.model_dump_json(indent=2), "utf-8")
 
 
-def read_record(path: Path, kind: type[R]) -> R | None:
+def read_record[R: BaseModel](path: Path, kind: type[R]) -> R | None:
     """The record, or None if there is no such file. A damaged one must never pass for an absent one."""
     try:
         return kind.model_validate_json(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except ValidationError as error:
         fault = error.errors()[0]

@@ -23,7 +23,7 @@ class OpenFindings(Record):
         listed = (finding for topic in sorted(self.by_topic) for finding in self.by_topic[topic])
         return list({finding.id: finding for finding in listed}.values())
 
-    def renew(self, topic: Topic, findings: tuple[Finding, ...], memory: ScreenMemory | None = None) -> "OpenFindings":
+    def renew(self, topic: Topic, findings: tuple[Finding, ...], memory: ScreenMemory | None = None) -> OpenFindings:
         return OpenFindings(by_topic={**self.by_topic, topic: findings}, memory=memory or self.memory)
 
     def pick(self, wanted: str | None) -> Finding:
@@ -39,7 +39,7 @@ class OpenFindings(Record):
         problem = "Name one finding." if fitting else f"No finding about data is called {wanted}."
         raise InputError("\n".join([f"{problem} These can be accepted:", *(f"  {e.id}: {e.seen}" for e in found)]))
 
-    def accept(self, finding: Finding) -> "OpenFindings":
+    def accept(self, finding: Finding) -> OpenFindings:
         rest = tuple(each for each in self.by_topic["data"] if each != finding)
         return self.renew("data", rest, self.memory.accept([finding.id]))
 

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -17,8 +16,6 @@ from ..schemas.errors import InputError
 from ..schemas.records import Record
 from .files import Stored, flush_to_disk, name_draft, read_record, write_record
 from .workspace import Workspace
-
-F = TypeVar("F", bound=Stored)
 
 
 class Journal(Record):
@@ -47,7 +44,7 @@ class Changes:
     def write(self, target: Path, record: BaseModel) -> None:
         self.draft(target).write_text(record.model_dump_json(indent=2), "utf-8")
 
-    def copy(self, stored: F, target: Path) -> F:
+    def copy[F: Stored](self, stored: F, target: Path) -> F:
         """Copy a stored file, and say where it will be."""
         shutil.copyfile(self._workspace.locate(stored), self.draft(target))
         return replace(stored, path=self._workspace.relate(target))

@@ -76,7 +76,7 @@ class RunRecord(BaseModel, extra="forbid"):
         said += ["The forecast is published."] * ("latest" in self.outputs)
         return "Completed", " ".join(said) or "Done."
 
-    def with_absolute_paths(self, workspace: Workspace) -> "RunRecord":
+    def with_absolute_paths(self, workspace: Workspace) -> RunRecord:
         outputs = {name: str(workspace.root / path) for name, path in self.outputs.items()}
         return self.model_copy(update={"outputs": outputs})
 

@@ -59,7 +59,7 @@ def read_collected(paths: Sequence[Path]) -> pd.DataFrame | None:
         content = pa.BufferReader(path.read_bytes())
         try:
             tables.append(pq.ParquetFile(content, read_dictionary=["station"], page_checksum_verification=True).read())
-        except (pa.ArrowException, OSError):
+        except pa.ArrowException, OSError:
             path.replace(path.with_suffix(".damaged"))
     return pa.concat_tables(tables, promote_options="permissive").to_pandas() if tables else None
 

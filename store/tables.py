@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -14,8 +14,6 @@ from .cache import list_files, read_cached
 from .files import Stored, Table, digest_file, name_draft
 from .workspace import Workspace
 
-S = TypeVar("S", bound=Schema)
-T = TypeVar("T")
 LARGE_BYTES = 5_000_000  # Of Parquet: about a fifth of a second to read.
 _CHECKING = threading.Lock()  # Pandera builds its schemas on first use, with no lock of its own.
 
@@ -43,17 +41,17 @@ class TableStore:
             draft.unlink(missing_ok=True)
         return Stored(self.workspace.relate(path), digest)
 
-    def write(self, name: str, frame: pd.DataFrame, schema: type[S]) -> Table[S]:
+    def write[S: Schema](self, name: str, frame: pd.DataFrame, schema: type[S]) -> Table[S]:
         _check(name, frame, schema)
         stored = self.put(f"{name}.parquet", lambda path: frame.to_parquet(path, index=False, write_statistics=False))
         self._checked.add((stored.digest, schema.__name__))
         return Table(stored.path, stored.digest, schema.__name__)
 
-    def rewrite(self, name: str, frame: pd.DataFrame, source: pd.DataFrame, stored: Table[S]) -> Table[S]:
+    def rewrite[S: Schema](self, name: str, frame: pd.DataFrame, source: pd.DataFrame, stored: Table[S]) -> Table[S]:
         """Store `frame`, unless it is still the very `source` that was read from `stored`."""
         return stored if frame is source else self.write(name, frame, _list_schemas(Schema)[stored.schema])  # type: ignore
 
-    def read_cached(self, key: str, kind: type[T]) -> tuple[T, tuple[tuple[str, str], ...]] | None:
+    def read_cached[T](self, key: str, kind: type[T]) -> tuple[T, tuple[tuple[str, str], ...]] | None:
         """A cache entry. Its tables are intact, and passed today's schemas when written, so they need no new check."""
         entry = read_cached(self.workspace, key, kind)
         self._checked.update((file.digest, file.schema) for file in list_files(entry) if isinstance(file, Table))

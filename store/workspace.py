@@ -43,7 +43,7 @@ class Workspace:
         path = self.locate(stored)
         return path.is_file() and digest_file(path) == stored.digest
 
-    def lock(self, name: str = "run") -> "BaseFileLock":
+    def lock(self, name: str = "run") -> BaseFileLock:
         """A lock that the system frees when its holder dies."""
         from filelock import FileLock  # Slow to import, and the look-up commands seldom need it.
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ..forecasting.availability import measure_availability
 from ..runtime.collector import collect
@@ -27,7 +27,6 @@ from ..store.cache import fingerprint, fingerprint_code, read_cached, write_cach
 from ..store.files import Table
 from ..store.results import Ingested
 
-R = TypeVar("R")
 Part = Table[Any] | Path  # Of the user's files, or a collected file.
 
 BATCH_FILES = 200  # On average. Snapshots are cached in batches, as a year has 100,000.
@@ -199,7 +198,7 @@ def _describe_part(part: Part) -> object:
     return str(part), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _remember(task: TaskContext, kind: Any, make: Callable[[], R], *inputs: object) -> R:
+def _remember[R](task: TaskContext, kind: Any, make: Callable[[], R], *inputs: object) -> R:
     workspace, key = task.tables.workspace, fingerprint(fingerprint_code(*list_stage_code(add_status)), *inputs)
     if entry := read_cached(workspace, key, kind):
         return entry[0]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from itertools import product
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -14,14 +14,13 @@ from ...schemas.settings import Params
 
 # The values that a grid tries for each setting. A random search draws numbers from anywhere between their extremes.
 Space = Mapping[str, Sequence[Any]]
-Model = TypeVar("Model", bound=BaseEstimator)
 
 LOG_SCALE_RATIO = 10  # A range of floats that spans this factor or more is sampled log-uniformly.
 DIGITS = 3  # Significant digits of a drawn float, so that it can be copied into the settings.
 DRAWS_EACH = 20  # Draws per candidate wanted. A small or narrowed space gives repeats, and may hold too few.
 
 
-def configure(kind: type[Model], params: Params, space: Space) -> Model:
+def configure[Model: BaseEstimator](kind: type[Model], params: Params, space: Space) -> Model:
     """An estimator with the user's params, checked against the annotations of its constructor."""
     annotations = get_type_hints(kind.__init__, include_extras=True)
     known = kind().get_params()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
-from typing import TypeVar, cast
+from typing import cast
 
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
@@ -17,9 +17,6 @@ from ..models.flows import FlowModel
 from ..parallel import Mapper, map_in_turn
 from .folds import Split, cut_before
 
-Model = TypeVar("Model", bound=BaseEstimator)
-Fold = TypeVar("Fold")
-Result = TypeVar("Result")
 SplitFeatures = pd.DataFrame | Callable[[pd.Timestamp], pd.DataFrame]  # The same for all origins, or each one's own.
 
 
@@ -77,7 +74,7 @@ def _request_held(held: pd.DataFrame) -> pd.DataFrame:
     return held.filter(["datetime", "station"]).assign(closed=held["flag"] == CountFlag.CLOSED)
 
 
-def map_folds(
+def map_folds[Model: BaseEstimator, Fold, Result](
     work: Callable[[Model, Fold], Result], estimators: Sequence[Model], folds: Sequence[Fold], mapper: Mapper
 ) -> list[list[Result]]:
     """For each estimator, the result of `work` on each fold.
@@ -89,6 +86,8 @@ def map_folds(
     return [results[start : start + len(folds)] for start in range(0, len(results), len(folds))]
 
 
-def _work_on_clone(work: Callable[[Model, Fold], Result], job: tuple[Model, Fold]) -> Result:
+def _work_on_clone[Model: BaseEstimator, Fold, Result](
+    work: Callable[[Model, Fold], Result], job: tuple[Model, Fold]
+) -> Result:
     estimator, fold = job
     return work(cast(Model, clone(estimator)), fold)

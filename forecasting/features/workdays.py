@@ -83,7 +83,7 @@ def recognise_country(is_holiday: pd.Series) -> str | None:
     return best if measure_agreement(best) >= MIN_AGREEMENT else None
 
 
-def _load_calendar(code: str, dates: pd.DatetimeIndex, category: str | None = None) -> "HolidayBase":
+def _load_calendar(code: str, dates: pd.DatetimeIndex, category: str | None = None) -> HolidayBase:
     import holidays  # Slow to import, and not every run needs it.
 
     country, _, region = code.strip().partition("-")
@@ -98,7 +98,7 @@ def _load_calendar(code: str, dates: pd.DatetimeIndex, category: str | None = No
         raise InputError(f"No holidays are known for {code!r}. {mend}") from None
 
 
-def _mark_holidays(calendar: "HolidayBase", dates: pd.DatetimeIndex) -> np.ndarray:
+def _mark_holidays(calendar: HolidayBase, dates: pd.DatetimeIndex) -> np.ndarray:
     return np.isin(dates.to_numpy().astype("datetime64[D]"), np.array(list(calendar), "datetime64[D]"))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from ...schemas.settings import Event, Params
 from ..evaluation.candidates import configure
@@ -11,8 +10,6 @@ from .auto import SEARCH_SPACE, AutoModel
 from .base import DemandModel
 from .flows import FlowModel
 from .forests import Forest, LogForest
-
-W = TypeVar("W")
 
 FOREST_SPACE = {"max_depth": [3, 7, 11, 15, 19], "max_features": [0.7, 0.85, 1.0]}
 TRIAL_TREES = {"n_estimators": 30}  # Enough to rank the candidates, in a third of the time that a hundred take.
@@ -45,5 +42,5 @@ def build_model(recipe: str, params: Params, events: Sequence[Event] = ()) -> Fl
     return FlowModel(build_estimator(recipe, params), events)
 
 
-def choose_weather(recipe: str, as_read: W, repaired: W) -> W:
+def choose_weather[W](recipe: str, as_read: W, repaired: W) -> W:
     return as_read if RECIPES[recipe].reference else repaired

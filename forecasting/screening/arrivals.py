@@ -65,7 +65,7 @@ def _check_balance(batch: Batch, came: np.ndarray, left: np.ndarray) -> Iterator
     ended, started = sum_each_day(slice(batch.start, None), False)
     steps = np.log(ended / started) - usual
     limits = np.maximum(limit / (1 + batch.lenient), STEP_SDS / np.sqrt(np.maximum(ended, started)))
-    days = np.flatnonzero(np.abs(steps) > limits)
+    days = np.flatnonzero(np.abs(steps) > limits).tolist()
     if len(days) > 1 or (np.abs(steps) > LONE_DAY_FACTOR * limits).any():
         start, stop = batch.start + days[0] * batch.slots, min(batch.start + (days[-1] + 1) * batch.slots, batch.stop)
         ratio = (ended[days] - FEW_RIDES).sum() / max((started[days] - FEW_RIDES).sum(), 1)

@@ -95,7 +95,7 @@ class Batch:
     def follows_on(self) -> bool:
         """Whether an export begins here, with enough counts just before it to compare it with."""
         known = mark_any(np.isfinite(self.take_past(2 * MIN_PAST_DAYS)), 1)
-        return self.at_edge and fold_days(known, self.slots, backwards=True).any(axis=1).sum() >= MIN_PAST_DAYS
+        return self.at_edge and int(fold_days(known, self.slots, backwards=True).any(axis=1).sum()) >= MIN_PAST_DAYS
 
     def hold(self, block: Block, only_arrivals: bool = False) -> None:
         cells = slice(max(block.start, 0), max(block.stop, 0)), list(block.stations) or slice(None)

@@ -105,7 +105,7 @@ def evaluate_study(
     summary = StudySummary(target=settings.target, rows=len(table), filled=int((~data.known).sum()))
     actuals = [data.target[fold.held] for fold in folds]
     if holds_classes(data.target):
-        cv_accuracy = float(np.mean(list(map(_score, actuals, predictions))))
+        cv_accuracy = float(np.mean(list(map(_score, actuals, predictions, strict=True))))
         scores = {"cv_accuracy": cv_accuracy, "accuracy": _score(data.target[holdout.held], final)}
     else:
         metrics = _measure(np.concatenate(actuals), np.concatenate(predictions))

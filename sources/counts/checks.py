@@ -77,13 +77,13 @@ def behaves_like_counts(sample: Sample) -> bool:
     if is_quiet_at_night(sample):
         return True
     low, high = np.quantile(values, [0.05, 0.95])
-    return (values.max() > 4 and low <= 0.35 * high) or (high > 100 and not sample.hours.any())
+    return bool((values.max() > 4 and low <= 0.35 * high) or (high > 100 and not sample.hours.any()))
 
 
 def is_quiet_at_night(sample: Sample, share: float = NIGHT_SHARE) -> bool:
     rows = np.bincount(hours := sample.hours)
     by_hour = np.sort(np.bincount(hours, sample.values)[rows > 0] / rows[rows > 0])
-    return len(by_hour) > 20 and by_hour[:3].mean() < share * by_hour.mean()
+    return len(by_hour) > 20 and bool(by_hour[:3].mean() < share * by_hour.mean())
 
 
 def find_trip_fault(times: pd.DatetimeIndex, stations: np.ndarray, trusted: bool) -> str | None:

@@ -88,7 +88,7 @@ def _choose_counters(rows: Rows, counters: list[Counter], samples: dict[str, Sam
 
 
 def _has_fractions(values: np.ndarray) -> bool:
-    return (values % 1 > 0).sum() > 0.2 * len(values)
+    return bool((values % 1 > 0).sum() > 0.2 * len(values))
 
 
 def _list_odd(samples: dict[str, Sample]) -> list[str]:

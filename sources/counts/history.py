@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -32,8 +31,7 @@ from .coverage import count_trips
 from .merge import merge_sources
 from .trips import drop_repeats
 
-F = TypeVar("F", bound=InputFile)
-Reader = Callable[[Sequence[F], InputSettings], list[FileContents]]
+type Reader[F: InputFile] = Callable[[Sequence[F], InputSettings], list[FileContents]]
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class History:
     cautions: list[str]  # Notes that need a look.
 
 
-def read_history(
+def read_history[F: InputFile](
     files: Sequence[F], settings: InputSettings, read_files: Reader[F], stations: InputFile | None = None
 ) -> History:
     """Where files disagree, the one whose data ends later wins, and then the later name."""
@@ -106,7 +104,9 @@ def read_history(
     )
 
 
-def _read_with_shared_order(files: Sequence[F], settings: InputSettings, read_files: Reader[F]) -> list[FileContents]:
+def _read_with_shared_order[F: InputFile](
+    files: Sequence[F], settings: InputSettings, read_files: Reader[F]
+) -> list[FileContents]:
     """A file whose dates leave the order of day and month open takes it from the files that have the same header."""
     contents = read_files(files, settings)
     sheets = [sheet for each in contents for sheet in each.facts.sheets if sheet.day_first is not None]

@@ -87,7 +87,7 @@ def _list_possible_sums(names: list[str], sums: np.ndarray) -> Iterator[tuple[in
 
 def _takes_over(heir: Counter, part: Counter) -> bool:
     together = ~np.isnan(heir.numbers.values) & ~np.isnan(part.numbers.values)
-    return simplify(heir.name).startswith(simplify(part.name)) and together.mean() < 1 - AGREEING_SHARE
+    return simplify(heir.name).startswith(simplify(part.name)) and bool(together.mean() < 1 - AGREEING_SHARE)
 
 
 def _add_heirs(total: Counter, parts: list[Counter], heirs: list[Counter]) -> Counter:

@@ -3,14 +3,13 @@
 import glob
 from collections.abc import Collection, Sequence
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from ...schemas.errors import InputError
 
 if TYPE_CHECKING:
     from .frames import InputFile
 
-F = TypeVar("F", bound="InputFile")
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods", ".gz", ".zip")
 # Hidden files, Office's lock files, what macOS adds to an archive, and the folders of a NAS.
@@ -36,7 +35,7 @@ def require_history(patterns: Sequence[object]) -> None:
         raise InputError("No history was given. Name its files, or set `history` in bikecast.toml.")
 
 
-def pick_only_file(files: Collection[F], option: str) -> F:
+def pick_only_file[F: InputFile](files: Collection[F], option: str) -> F:
     if len(files) > 1:
         names = ", ".join(path.name for path in files)
         raise InputError(f"{option} takes one file, and {len(files)} match: {names:.200}")

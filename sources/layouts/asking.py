@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable
-from typing import TypeVar
 
 from ...schemas.errors import InputError, UnclearInputError
 from ...schemas.settings import InputSettings
@@ -14,12 +13,11 @@ from .catalogue import Headers
 from .proposal import propose_reading
 from .roles import FileKind, MisreadError, list_given
 
-T = TypeVar("T")
-Reader = Callable[[Sheet, InputSettings], T]
+type Reader[T] = Callable[[Sheet, InputSettings], T]
 MOST_TRIALS = 4  # The columns, then the units, then a column that is still impossible.
 
 
-def read_sheets(
+def read_sheets[T](
     path: InputFile, settings: InputSettings, read: Callable[[Sheet], T]
 ) -> tuple[list[T], tuple[str, ...]]:
     """What each sheet gives, and a note on each that is passed over, as it is no such table and another one is."""
@@ -35,7 +33,9 @@ def read_sheets(
     return found, tuple(f"passed over {str(error).split('. ')[0]}" for error in others)
 
 
-def read_or_ask(sheet: Sheet, settings: InputSettings, kind: FileKind, read: Reader[T], show: Callable[[T], str]) -> T:
+def read_or_ask[T](
+    sheet: Sheet, settings: InputSettings, kind: FileKind, read: Reader[T], show: Callable[[T], str]
+) -> T:
     """Raises UnclearInputError only with settings that were seen to work, and MisreadError if there is no table."""
     doubts: list[str] = []
     changes: dict[str, dict[str, str]] = {"columns": {}, "only": {}, "units": {}}

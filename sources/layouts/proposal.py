@@ -145,7 +145,7 @@ def _holds_times_of_day(sheet: Sheet, name: str) -> bool:
     numbered = hints_at(name, "hour") and np.isnan(read_time_of_day(sheet.column(name)[:50])).mean() < 0.1
     numbers = [[str(first + step) for step in range(steps)] for steps in STEPS_A_DAY for first in (0, 1)]
     counts_hours = list(dict.fromkeys(sheet.peek(name))) in numbers
-    return not re.search(r"(?i)dur|dauer", name) and (clock or counts_hours or numbered)
+    return not re.search(r"(?i)dur|dauer", name) and bool(clock or counts_hours or numbered)
 
 
 def _guess_trips(table: _Profile, time: dict[str, str], rest: list[str]) -> Proposal:

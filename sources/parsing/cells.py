@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute
 
 pc: Any = pyarrow.compute  # Its functions are made at import, so a type checker cannot see them.
-Column: TypeAlias = Any  # A pyarrow.ChunkedArray. Arrow ships no type hints.
+type Column = Any  # A pyarrow.ChunkedArray. Arrow ships no type hints.
 
 ABSENT = ("", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "<na>", "\\n", "-", "--", "–", "—", "?", ".")
 FEW = 1000  # The distinct values that pandas is told to expect. Or else it makes room for one in each row.

@@ -128,7 +128,7 @@ def _read_iso(column: Column) -> Clock | None:
     try:
         blank = pc.less_equal(pc.binary_length(column.cast(pa.string())), len("NULL"))
         times = (pc.if_else(blank, None, column) if pc.any(blank).as_py() else column).cast(pa.timestamp("us"))
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         return None
     wall = times.to_numpy()
     has_seconds = (wall[:1000].view(np.int64) % 60_000_000).any()  # Such times hardly repeat.

@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import Generic
 
 import pandas as pd
 
 from ...schemas.errors import InputError
 from ...schemas.settings import InputSettings
-from ...schemas.status import T
 from ..files import limits
 from ..files.frames import InputFile
 from ..layouts.asking import read_sheets
@@ -27,7 +25,7 @@ CHUNK_ROWS = 1_000_000  # Snapshots are joined until they have so many.
 
 
 @dataclass
-class StatusParts(Generic[T]):
+class StatusParts[T]:
     """What some files hold."""
 
     parts: list[tuple[date, T]] = field(default_factory=list)  # A week's Monday, and Status under the files' own ids.
@@ -37,7 +35,7 @@ class StatusParts(Generic[T]):
     cautions: list[str] = field(default_factory=list)
 
 
-def read_status_files(
+def read_status_files[T](
     files: Sequence[InputFile],
     settings: InputSettings,
     zone: str | None,
@@ -52,7 +50,7 @@ def read_status_files(
     return found
 
 
-def check_status_files(read: Sequence[StatusParts[T]], files: Sequence[InputFile]) -> tuple[list[str], list[str]]:
+def check_status_files[T](read: Sequence[StatusParts[T]], files: Sequence[InputFile]) -> tuple[list[str], list[str]]:
     """Notes and cautions. A few damaged snapshots are passed over, as any script that collects them leaves some."""
     faults, snapshots = [fault for each in read for fault in each.faults], sum(each.snapshots for each in read)
     if faults and (not snapshots or len(faults) > max(1, limits.UNUSABLE_SHARE * snapshots)):
@@ -68,7 +66,7 @@ def check_status_files(read: Sequence[StatusParts[T]], files: Sequence[InputFile
     return group_notes(notes for each in read for notes in each.notes), cautions
 
 
-def _read_chunks(
+def _read_chunks[T](
     files: Sequence[InputFile], settings: InputSettings, zone: str | None, found: StatusParts[T]
 ) -> Iterator[pd.DataFrame]:
     snapshots, rows, read = (

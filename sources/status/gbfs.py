@@ -144,7 +144,7 @@ def _read_text(value: object) -> str | None:
 def _read_number(value: Any) -> float:
     try:
         return float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return np.nan
 
 

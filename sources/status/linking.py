@@ -3,14 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Generic
 
 import pandas as pd
 
 from ...schemas.columns import NO_STATION
 from ...schemas.errors import InputError
 from ...schemas.records import Span, StationMap
-from ...schemas.status import StatusHistory, StatusWeek, T
+from ...schemas.status import StatusHistory, StatusWeek
 from ...schemas.times import align
 from ..notes import shorten
 from ..parsing.cells import join_tables
@@ -19,7 +18,7 @@ from ..stations.listing import MOST_DOCKS
 from ..stations.matching import LISTED, apply_listing, describe_ways, join_pairs, list_routes, match_ids, match_listing
 from .weeks import sort_reports
 
-Read = Callable[[T], pd.DataFrame]
+type Read[T] = Callable[[T], pd.DataFrame]
 CHANCE_SHARE = 0.1  # Of the status's ids, and of the stations. Two unrelated lists of numbers share some.
 
 
@@ -28,14 +27,14 @@ class UnmatchedError(InputError):
 
 
 @dataclass
-class Linked(Generic[T]):
+class Linked[T]:
     stations: pd.DataFrame  # Stations
     status: StatusHistory[T] | None = None
     notes: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)  # Notes that need a look.
 
 
-def link_status(
+def link_status[T](
     stations: pd.DataFrame,
     mapping: StationMap,
     listings: Sequence[pd.DataFrame],
@@ -72,7 +71,7 @@ def link_status(
     return linked
 
 
-def name_stations(table: pd.DataFrame, status: StatusHistory[T]) -> pd.DataFrame:
+def name_stations[T](table: pd.DataFrame, status: StatusHistory[T]) -> pd.DataFrame:
     """A week's table under the history's ids, without the stations that have no trips."""
     codes, labels = pd.factorize(table["station"].cat.categories.map(status.stations), sort=True)
     named = table.assign(station=pd.Categorical.from_codes(codes[table["station"].cat.codes], labels.astype("str")))
@@ -81,12 +80,12 @@ def name_stations(table: pd.DataFrame, status: StatusHistory[T]) -> pd.DataFrame
     return sort_reports(named.assign(**{docks: named[docks].mask(named["station"].isin(status.virtual))}))
 
 
-def select_weeks(status: StatusHistory[T], start: datetime, end: datetime) -> list[StatusWeek[T]]:
+def select_weeks[T](status: StatusHistory[T], start: datetime, end: datetime) -> list[StatusWeek[T]]:
     """Those with reports from `start` to `end`."""
     return [week for week in status.weeks if week.last >= start and week.first <= end]
 
 
-def join_availability(status: StatusHistory[T], read: Read[T], history: Span) -> pd.DataFrame | None:
+def join_availability[T](status: StatusHistory[T], read: Read[T], history: Span) -> pd.DataFrame | None:
     """The Availability of the history's steps and stations, or None if the status tells of none."""
     start, end = align(history.start, history.zone), align(history.end, history.zone)
     tables = [name_stations(read(week.availability), status) for week in select_weeks(status, start, end)]
@@ -94,7 +93,7 @@ def join_availability(status: StatusHistory[T], read: Read[T], history: Span) ->
     return join_tables(tables, "station") if any(map(len, tables)) else None
 
 
-def _measure_capacity(status: StatusHistory[T], read: Read[T], start: datetime) -> dict[str, float]:
+def _measure_capacity[T](status: StatusHistory[T], read: Read[T], start: datetime) -> dict[str, float]:
     """From each station's last report by `start`, or else its first after it, in the weeks around it."""
     begun = sum(week.first <= start for week in status.weeks)
     weeks = status.weeks[max(0, begun - 2) : begun + 1]
@@ -105,7 +104,7 @@ def _measure_capacity(status: StatusHistory[T], read: Read[T], start: datetime) 
     return by_then.last().fillna(ever.first()).to_dict()  # pyright: ignore[reportReturnType]
 
 
-def _fill_capacity(linked: Linked[T], measured: dict[str, float]) -> None:
+def _fill_capacity[T](linked: Linked[T], measured: dict[str, float]) -> None:
     known = linked.stations.reindex(columns=["listed_capacity", "capacity"])
     listed = known["listed_capacity"]
     capacity = listed.fillna(linked.stations["station"].map(measured).astype(float)).fillna(known["capacity"])
@@ -118,7 +117,7 @@ def _fill_capacity(linked: Linked[T], measured: dict[str, float]) -> None:
         linked.cautions.append("there is no plan, as no station has a `capacity` in --stations or `docks` in --status")
 
 
-def _report(linked: Linked[T], what: str, ids: int, ways: dict[str, dict[str, str]]) -> None:
+def _report[T](linked: Linked[T], what: str, ids: int, ways: dict[str, dict[str, str]]) -> None:
     found = set(join_pairs(ways).values())
     lacking = [station for station in linked.stations["station"] if station not in found and station != NO_STATION]
     note = (

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...schemas.findings import Finding
 from ...schemas.records import Span
-from ...schemas.status import RECENT, StatusHistory, T
+from ...schemas.status import RECENT, StatusHistory
 from ...schemas.times import align
 from ..parsing.cells import join_tables
 from .linking import Read, name_stations, select_weeks
@@ -15,7 +15,7 @@ from .linking import Read, name_stations, select_weeks
 NO_STOCK = "The forecast has no stock, and the plan no moves."
 
 
-def pick_stock(
+def pick_stock[T](
     status: StatusHistory[T], read: Read[T], history: Span, origins: Sequence[datetime], has_as_of: bool
 ) -> pd.DataFrame | None:
     """The Stock, or None if no report is recent. `status` holds nothing from after --as-of.
@@ -41,7 +41,7 @@ def pick_stock(
     return join_tables(tables, "station") if any(map(len, tables)) else None
 
 
-def describe_old_status(status: StatusHistory[T], origin: datetime, zone: str | None) -> Finding:
+def describe_old_status[T](status: StatusHistory[T], origin: datetime, zone: str | None) -> Finding:
     """For a forecast that has a status, but no Stock."""
     first, last, start = (align(time, zone) for time in (status.weeks[0].first, status.weeks[-1].last, origin))
     if last < start:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...schemas.errors import InputError
-from ...schemas.status import RECENT, StatusWeek, T
+from ...schemas.status import RECENT, StatusWeek
 from ...schemas.times import HOUR, WEEK, align, convert_times
 from ..parsing.cells import join_tables
 from ..parsing.zones import floor_hours, rank_times
@@ -48,7 +48,7 @@ def split_weeks(reports: pd.DataFrame, zone: str | None) -> Iterator[tuple[date,
             yield monday, rows.reset_index(drop=True)
 
 
-def group_by_week(parts: Iterable[tuple[date, T]]) -> dict[date, list[T]]:
+def group_by_week[T](parts: Iterable[tuple[date, T]]) -> dict[date, list[T]]:
     weeks: dict[date, list[T]] = {}
     for monday, part in parts:
         weeks.setdefault(monday, []).append(part)

@@ -260,7 +260,7 @@ def _parse(body: object, variables: dict[str, str]) -> pd.DataFrame:
     try:
         hourly = body["hourly"]  # type: ignore
         return _tabulate(hourly["time"], {name: hourly[variable] for name, variable in variables.items()})
-    except (KeyError, TypeError, ValueError, OverflowError):
+    except KeyError, TypeError, ValueError, OverflowError:
         # The service streams its answer, so a fault on its side can come after the status 200.
         raise _TransientError("the answer is not a table of hourly weather") from None
 
@@ -268,7 +268,7 @@ def _parse(body: object, variables: dict[str, str]) -> pd.DataFrame:
 def _tabulate(seconds: list[int], columns: dict[str, list[float | None]]) -> pd.DataFrame:
     index = pd.to_datetime(np.array(seconds, np.int64), unit="s", utc=True).as_unit("us").rename("datetime")
     table = pd.DataFrame({name: np.array(values, float) for name, values in columns.items()}, index)
-    return table.where(np.isfinite(table))[~index.duplicated()]
+    return table.where(np.isfinite(table.to_numpy()))[~index.duplicated()]
 
 
 def _align_hours(readings: pd.DataFrame, hours: pd.DatetimeIndex) -> pd.DataFrame:

@@ -22,7 +22,7 @@ def explaining(remote: Remote, down: tuple[type[Exception], ...] = ()) -> Iterat
     """Faults of the kinds `down` may pass, and are tried again. Libraries quote URLs, so their errors end here."""
     try:
         yield
-    except (InputError, UnreachableError):
+    except InputError, UnreachableError:
         raise
     except ModuleNotFoundError as error:
         wanted = f'".[{EXTRAS[error.name]}]"` in bikecast\'s folder' if error.name in EXTRAS else f"{error.name}`"
@@ -62,7 +62,7 @@ def open_bucket(remote: Remote) -> Iterator[tuple[Any, str]]:
 
 
 @contextmanager
-def open_database(remote: Remote, seconds: float) -> Iterator["Connection"]:
+def open_database(remote: Remote, seconds: float) -> Iterator[Connection]:
     """A transaction, which is rolled back unless the caller commits it. No statement may take longer than `seconds`."""
     from sqlalchemy import NullPool, create_engine, exc, make_url
 

@@ -36,7 +36,7 @@ class ComingLevel:
         ridge_ahead: np.ndarray,
         timeline: HistorySpan,
         agility: float,
-    ) -> "ComingLevel":
+    ) -> ComingLevel:
         """`levels` has each day's level with its residual. `ridge_ahead` is the ridge's for SURPRISE_DAYS after."""
         days = fitted.conditions.grid.day_numbers
         count = timeline.last - days[0] + 1

@@ -48,7 +48,7 @@ class Demand:
             columns |= {"p10": np.minimum(low, middle), "p50": middle, "p90": np.maximum(high, middle)}
         return columns | {"flag": flags}
 
-    def sum_stations(self, steps: np.ndarray, system_mean: np.ndarray) -> "Demand":
+    def sum_stations(self, steps: np.ndarray, system_mean: np.ndarray) -> Demand:
         """Sum over stations. `steps` numbers each row's step from 0, and `system_mean` is the system's mean in it."""
         rides = self.rides
         total = np.bincount(steps, rides)
@@ -57,13 +57,13 @@ class Demand:
         own = rides * self.mean * (left_out * self.own_dispersion + 1 - self.alive)
         return self._add(steps, self._sum_correlated(steps, self.step_dispersion), np.bincount(steps, own))
 
-    def sum_days(self, days: np.ndarray) -> "Demand":
+    def sum_days(self, days: np.ndarray) -> Demand:
         """Sum system totals over each day. `days` numbers each row's day from 0."""
         # A station that is off its forecast, or dead, tends to stay so all day.
         own_variance = self._sum_correlated(days, self.own_dispersion)
         return self._add(days, self._sum_independent(days, self.step_dispersion), own_variance)
 
-    def sum_station_days(self, groups: np.ndarray) -> "Demand":
+    def sum_station_days(self, groups: np.ndarray) -> Demand:
         """Sum each station's rows over each day. `groups` numbers each row's pair of day and station from 0."""
         noise = self.own_dispersion - self.share_dispersion
         working = replace(self, alive=(self.alive > 0).astype(float))  # A counter is dead for the whole day or not.
@@ -72,7 +72,7 @@ class Demand:
         summed = working._add(groups, working._sum_independent(groups, self.step_dispersion), own)
         return replace(summed, alive=np.bincount(groups, self.rides) / np.maximum(summed.mean, 1e-30))
 
-    def sum_periods(self, periods: np.ndarray, days: np.ndarray) -> "Demand":
+    def sum_periods(self, periods: np.ndarray, days: np.ndarray) -> Demand:
         """Sum daily totals. `periods` numbers each row's week or month from 0, and `days` counts days from any."""
         passing = np.sqrt(np.maximum(self.day_dispersion - self.level_dispersion, 0) + self.step_dispersion)
         variances = []
@@ -94,7 +94,7 @@ class Demand:
     def _sum_independent(self, groups: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
         return np.bincount(groups, self.rides**2 * dispersion)
 
-    def _add(self, groups: np.ndarray, step_variance: np.ndarray, own_variance: np.ndarray) -> "Demand":
+    def _add(self, groups: np.ndarray, step_variance: np.ndarray, own_variance: np.ndarray) -> Demand:
         rides = self.rides
         total, alive = np.bincount(groups, rides), np.bincount(groups, self.alive) > 0
         flags = {

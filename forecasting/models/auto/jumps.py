@@ -61,7 +61,7 @@ class DailyLevels:
     values: np.ndarray
 
     @classmethod
-    def measure(cls, conditions: Conditions, fit: RobustFit, terms: list[Term]) -> "DailyLevels":
+    def measure(cls, conditions: Conditions, fit: RobustFit, terms: list[Term]) -> DailyLevels:
         levels = measure_levels(fit, terms)
         # A holiday is expected to stand out, and has terms of its own.
         days = np.isfinite(levels) & (conditions.usual_change > HOLIDAY_SLUMP)

@@ -78,7 +78,7 @@ class Ridge:
         half = linalg.solve_triangular(self._factor, vector.astype(np.float32), lower=True, check_finite=False)
         return linalg.solve_triangular(self._factor, half, trans=1, lower=True, check_finite=False).astype(float)
 
-    def _split(self, solution: np.ndarray) -> list[tuple["_Block", np.ndarray]]:
+    def _split(self, solution: np.ndarray) -> list[tuple[_Block, np.ndarray]]:
         """Split a solution into each block's coefficients, as inputs by hourly basis functions."""
         pairs = zip(self._blocks, self._spans, strict=True)
         return [(block, solution[span].reshape(-1, block.basis.shape[1])) for block, span in pairs]
@@ -130,7 +130,7 @@ class _Block:
         by_slot = self.inputs[0] @ values.T if len(self.inputs) == 1 else (self.inputs @ values[:, :, None])[:, :, 0].T
         return (by_slot @ self.basis).ravel()
 
-    def multiply(self, other: "_Block", weights: np.ndarray) -> np.ndarray:
+    def multiply(self, other: _Block, weights: np.ndarray) -> np.ndarray:
         """The part of X'WX that has this block's rows and the other block's columns."""
         if len(self.inputs) == 1 and self.basis.shape[1] == 1:
             # The level has hundreds of inputs, but each holds all day, so the other side is summed over the day first.

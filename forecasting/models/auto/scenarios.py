@@ -84,7 +84,7 @@ class WeatherRisk:
     @classmethod
     def measure(
         cls, scenarios: np.ndarray, mean: np.ndarray, dispersion: np.ndarray, widening: np.ndarray | float = 0.0
-    ) -> "WeatherRisk":
+    ) -> WeatherRisk:
         """`mean` and `dispersion` are those of the count if the weather were known to have the median effect.
 
         `widening` is what each scenario adds to that count's relative variance: a wet day is less sure than a dry one.

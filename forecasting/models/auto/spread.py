@@ -56,7 +56,7 @@ class DispersionModel:
     @classmethod
     def learn(
         cls, fitted: LogPrediction, total: np.ndarray, level: np.ndarray, recent_walk_variance: float
-    ) -> "DispersionModel":
+    ) -> DispersionModel:
         """`total` is NaN where unknown, and `level` is the fitted log level of each day."""
         known = np.isfinite(total)
         has_counts = known.any(axis=1)

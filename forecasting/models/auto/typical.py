@@ -61,7 +61,7 @@ class TypicalWeather:
     @classmethod
     def learn(
         cls, drivers: list[str], effects: np.ndarray, day_off_effects: np.ndarray, conditions: Conditions
-    ) -> "TypicalWeather":
+    ) -> TypicalWeather:
         """`effects` is drivers by days by slots, and NaN where a driver's weather is unknown.
 
         `day_off_effects` is how much higher they would be on a day off than on a working day.
