@@ -14,7 +14,7 @@ HOURS_A_DAY = 24
 MAX_STATIONS = 100  # With four weeks of each, more would not change the share.
 USUAL_SHARE, PRIOR_RIDES = 0.55, 20  # The share in three cities, and the lost rides that this knowledge is worth.
 MAX_SHARE = 1.5
-NET_COMES_TRUE = 0.85  # Of an expected net flow over a few hours. In three cities it is between 0.8 and 1.
+NET_COMES_TRUE = 0.8  # Of an expected net flow over a few hours. In three cities it is between 0.8 and 1.
 
 
 def measure_chance_share(recent: pd.DataFrame, capacity: pd.Series) -> float:
