@@ -75,6 +75,16 @@ def write_counts(folder: Path, days: pd.PeriodIndex, stations: int) -> None:
         table.sort_values("datetime", kind="stable").to_csv(folder / f"{day}.csv", index=False)
 
 
+def write_system(folder: Path, days: pd.PeriodIndex) -> None:
+    """A file for each day, with the system's count and the weather of each hour."""
+    folder.mkdir(exist_ok=True)
+    for day in days:
+        table, random = make_counters(day.start_time, 1, 1), np.random.default_rng(day.ordinal)
+        weather = {"temp": random.normal(12, 4, 24), "precipitation": random.normal(-1, 1, 24).clip(0)}
+        table = table.set_axis(["datetime", "count"], axis=1).join(pd.DataFrame(weather).round(1))
+        table.to_csv(folder / f"{day}.csv", index=False)
+
+
 def make_counters(start: pd.Timestamp, days: int, counters: int) -> pd.DataFrame:
     """A row for each hour, and a column for each counter."""
     hours = pd.date_range(start, periods=24 * days, freq="h", name="datetime")
@@ -104,12 +114,13 @@ def time_reading(scratch: Path) -> Iterator[tuple[str, float, str]]:
 
     days = pd.period_range("2022-01-01", periods=1001, freq="D")
     kinds = {
-        "counts": lambda folder, some: write_counts(folder, some, 50),
-        "trips": lambda folder, some: write_trips(folder, 1000 * len(some), some, 50),
+        "a system's counts and weather": write_system,
+        "50 stations' counts": lambda folder, some: write_counts(folder, some, 50),
+        "1,000 trips": lambda folder, some: write_trips(folder, 1000 * len(some), some, 50),
     }
-    for kind, write in kinds.items():
-        write(few := scratch / f"few-{kind}", days[:100])
-        write(many := scratch / f"many-{kind}", days[:1000])
+    for number, (kind, write) in enumerate(kinds.items()):
+        write(few := scratch / f"few-{number}", days[:100])
+        write(many := scratch / f"many-{number}", days[:1000])
         tenth = time_check(few).cpu
         yield f"`check` of 1,000 daily files of {kind}, CPU", time_check(many).cpu, f"100 files: {tenth:.1f} s"
         write(many, days[1000:])

@@ -38,6 +38,10 @@ def execute(command, code=0):
     return done.stdout
 
 
+def read_workbook(name):
+    return pd.read_excel(name, None, engine="calamine")
+
+
 def test_the_tutorial_ends_in_the_moves_that_it_shows(api):
     printed = follow(page := DOCS / "tutorial.md")
     [shown] = re.findall(r"```text\n(Plan .*?)```", page.read_text(), re.DOTALL)
@@ -45,7 +49,7 @@ def test_the_tutorial_ends_in_the_moves_that_it_shows(api):
     assert "Attention" not in printed and "a station at its target lost" in printed
     plan, rows = (pd.read_csv(FORECASTS / name) for name in ("latest_plan.csv", "latest.csv"))
     assert plan["move"].sum() == 0 and rows["p_empty"].count() == 24 * len(plan)
-    assert (FORECASTS / "latest.html").exists() and "plan" in pd.read_excel("week.xlsx", None)
+    assert (FORECASTS / "latest.html").exists() and "plan" in read_workbook("week.xlsx")
 
 
 @pytest.fixture(scope="module")
@@ -62,11 +66,11 @@ def read_latest():
 OUTCOMES = {
     "festival": lambda printed: read_latest()["flag"].str.contains("new_event").sum() == 10,
     "what-if": lambda printed: pd.read_csv("what-if.csv").eval("count - count_as_is").sum() < -20,
-    "budget": lambda printed: len(pd.read_excel("budget.xlsx", "monthly")) == 4 and len(read_latest()) == 168 * 22,
+    "budget": lambda printed: len(read_workbook("budget.xlsx")["monthly"]) == 4 and len(read_latest()) == 168 * 22,
     "held-export": lambda printed: "held back" in printed and "suspect_data" not in set(read_latest()["flag"]),
     "renamed-station": lambda printed: set(read_latest()["station"]) & {101, 201} == {201},
     "database": lambda printed: f"{len(read_latest())} rows" in printed,
-    "notebook": lambda printed: "lost_as_is" in printed or "target" in printed,
+    "notebook": lambda printed: re.search(r"bikes +target +move\n0 .* -?[1-9]\d*\n", printed),
 }
 
 
