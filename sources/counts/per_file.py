@@ -84,7 +84,7 @@ def _split_repeated_hour(rows: Rows, stamps: Stamps, counters: list[Counter]) ->
 def _runs_forward(rows: Rows) -> bool:
     """By the day, since a log that is sorted by the ends of its trips is as good."""
     days = rows.clock.wall[rows.clock.codes[rows.rejects.kept]].astype("datetime64[D]")
-    return bool((days >= np.maximum.accumulate(days) - 1).mean() > 0.99)
+    return bool((days >= np.maximum.accumulate(days) - np.timedelta64(1, "D")).mean() > 0.99)
 
 
 def _preview(contents: SheetContents) -> str:

@@ -42,7 +42,7 @@ def place_clock(clock: Clock, zone: str | None, written_in: str | None = None) -
     places, quarters = pd.factorize(to_numbers(wall) // QUARTER, size_hint=FEW)
     shown = pd.DatetimeIndex(np.where(quarters == NAT // QUARTER, NAT, quarters * QUARTER).view("datetime64[us]"))
     times = shown.tz_localize(written_in or zone, ambiguous="NaT", nonexistent="NaT")
-    instants = clock.wall + (to_numbers(times) - to_numbers(shown)).view("timedelta64[us]")[places]
+    instants = clock.wall + (times.to_numpy("datetime64[us]") - shown.to_numpy())[places]
     moved, repeated = nowhere.copy(), nowhere.copy()
     if len(odd := np.flatnonzero(np.logical_and(times.isna(), shown.notna())[places] & np.isnan(offsets))):
         first = wall[odd].tz_localize(written_in or zone, ambiguous=np.ones(len(odd), bool), nonexistent=HOUR)

@@ -25,7 +25,9 @@ def find_twins(days: np.ndarray) -> np.ndarray:
     ['2023-07-03', '2023-04-07', 'NaT']
     """
     years, places = np.unique(days.astype("datetime64[D]").astype("datetime64[Y]"), return_inverse=True)
-    this, last = (np.array([_find_easter(year - back) for year in years])[places] for back in (0, 1))
+    this, last = (
+        np.array([_find_easter(year - np.timedelta64(back, "Y")) for year in years])[places] for back in (0, 1)
+    )
     twins = np.where(np.abs(days - YEAR_DAYS - last) > EASTER_DAYS, days - YEAR_DAYS, np.nan)
     return np.where(np.abs(days - this) <= EASTER_DAYS, days - this + last, twins)
 

@@ -44,7 +44,7 @@ def test_auto_is_tuned_on_counts_before_its_validation_folds():
     inflated = build_target(city.counts.assign(count=count.mask(city.counts["datetime"] >= end, count * 10)))
     plain, changed = (tune(model, city.features, target) for target in (city.target, inflated))
     pd.testing.assert_frame_equal(Trials.validate(plain.trials), changed.trials)
-    assert 2 <= len(plain.trials) <= 5
+    assert 2 <= plain.trials["params"].nunique() <= 5
     assert build_estimator("auto", plain.params).get_params() == plain.params
 
 
