@@ -31,6 +31,7 @@ duckdb.execute('''
     GROUP BY ALL
 ''', [sys.argv[1:]]).df()
 """
+READ_CSV = "import sys, pandas; pandas.concat(map(pandas.read_csv, sys.argv[1:]))"
 
 
 class Seconds(NamedTuple):
@@ -104,12 +105,18 @@ def time_check(history: Path) -> Seconds:
     return time_process(BIKECAST, "check", history, "--timezone", "America/New_York", "--workspace", workspace)
 
 
+def compare_cpu(work: str, history: Path) -> tuple[str, float, str]:
+    files = sorted(history.iterdir()) if history.is_dir() else [history]
+    ours, theirs = time_check(history).cpu, time_process(sys.executable, "-c", READ_CSV, *files).cpu
+    return f"{work}, CPU", ours, f"{ours / theirs:.1f} times `read_csv` ({theirs:.1f} s)"
+
+
 def time_reading(scratch: Path) -> Iterator[tuple[str, float, str]]:
-    """For each row of the table: the work, its seconds, and its yardstick or a smaller case."""
+    """For each row of the table: the work, its seconds, and its yardstick."""
     write_trips(trips := scratch / "trips", 10_000_000, pd.period_range("2024-01", periods=12, freq="M"), 700)
     both = time_check(trips), time_process(sys.executable, "-c", GROUP_BY, *trips.iterdir())
     for clock, ours, theirs in zip(("elapsed", "CPU"), *both, strict=True):
-        yardstick = f"DuckDB's `GROUP BY`: {theirs:.1f} s; ratio {ours / theirs:.2f}"
+        yardstick = f"{ours / theirs:.2f} times DuckDB's `GROUP BY` ({theirs:.1f} s)"
         yield f"`check` of ten million trips, {clock}", ours, yardstick
 
     days = pd.period_range("2022-01-01", periods=1001, freq="D")
@@ -119,17 +126,13 @@ def time_reading(scratch: Path) -> Iterator[tuple[str, float, str]]:
         "1,000 trips": lambda folder, some: write_trips(folder, 1000 * len(some), some, 50),
     }
     for number, (kind, write) in enumerate(kinds.items()):
-        write(few := scratch / f"few-{number}", days[:100])
-        write(many := scratch / f"many-{number}", days[:1000])
-        tenth = time_check(few).cpu
-        yield f"`check` of 1,000 daily files of {kind}, CPU", time_check(many).cpu, f"100 files: {tenth:.1f} s"
-        write(many, days[1000:])
-        yield "The same with one more file, CPU", time_check(many).cpu, ""
+        write(files := scratch / f"daily-{number}", days[:1000])
+        yield compare_cpu(f"`check` of 1,000 daily files of {kind}", files)
+        write(files, days[1000:])
+        yield compare_cpu("The same with one more file", files)
 
-    for counters in (300, 3000):
-        make_counters(days[0].start_time, 90, counters).to_csv(scratch / f"wide-{counters}.csv", index=False)
-    tenth, whole = (time_check(scratch / f"wide-{counters}.csv").cpu for counters in (300, 3000))
-    yield "`check` of 3,000 counters side by side for 90 days, CPU", whole, f"300 counters: {tenth:.1f} s"
+    make_counters(days[0].start_time, 90, 3000).to_csv(wide := scratch / "wide.csv", index=False)
+    yield compare_cpu("`check` of 3,000 counters side by side for 90 days", wide)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def read_wall_clock(time: pd.Timestamp) -> datetime:
     return time.tz_localize(None).to_pydatetime()
 
 
-def find_step_starts(times: pd.Series) -> np.ndarray:
+def find_step_starts(times: pd.Series | pd.DatetimeIndex) -> np.ndarray:
     """The first row of each run of one time. A panel repeats each time for every station.
 
     >>> find_step_starts(pd.Series(pd.to_datetime(["2024-01-01", "2024-01-01", "2024-01-02"]))).tolist()
@@ -99,7 +99,7 @@ def end_of(times: pd.Series, daily: bool | None = None) -> pd.Timestamp:
 
 
 def measure_span(times: pd.Series, daily: bool | None = None) -> Span:
-    times = pd.Series(times.unique())
+    times = times.iloc[find_step_starts(times)]
     zone, daily = times.dt.tz, is_daily(times) if daily is None else daily
     return Span(times.min().to_pydatetime(), end_of(times, daily).to_pydatetime(), str(zone) if zone else None, daily)
 

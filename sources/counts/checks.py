@@ -51,7 +51,8 @@ def find_count_fault(values: np.ndarray, trusted: bool) -> str | None:
     if len(values) >= FEWEST_ROWS and spread < STEADY_SHARE * typical and (pressure or (not trusted and typical >= 50)):
         return f"its values stay near {typical:,.0f}, as an air pressure or an id does"
     moves = np.sign(steps[steps != 0])
-    one_way = abs(moves.sum()) > (RESET_DAILY if len(np.unique(steps[steps > 0])) > FEWEST_ROWS else 0.97) * len(moves)
+    one_way = (drift := abs(moves.sum())) > RESET_DAILY * len(moves)
+    one_way = one_way and (drift > 0.97 * len(moves) or len(np.unique(steps[steps > 0])) > FEWEST_ROWS)
     if len(moves) >= max(0.3 * len(values), TRUSTED_ROWS if trusted else FEWEST_ROWS) and one_way:
         return "its values nearly always rise, or fall, as a running total or a row's number does"
     return None

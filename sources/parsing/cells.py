@@ -123,7 +123,7 @@ def read_numbers(column: Column, mark: str | None = ".", *, whole: bool = False,
     Only `1.234` and `1,234` can be read in two ways. The column's other cells decide; failing that, a `whole` column
     has no decimals, and any other has the decimal `mark`, or with None, whichever of the two is there.
     """
-    if is_numeric(column):
+    if is_numeric(column) or _holds_only_digits(column):
         values = column.cast(pa.float64(), safe=False).to_numpy()
         unread = np.isinf(values)
         return Numbers(np.where(unread, np.nan, values) if unread.any() else values, unread)
@@ -132,6 +132,10 @@ def read_numbers(column: Column, mark: str | None = ".", *, whole: bool = False,
         values = _read_spelt(pd.Series(texts, dtype="str"), mark, whole, suffix)
     values = np.where(np.isinf(values), np.nan, values)
     return Numbers(values[codes], (np.isnan(values) & (pc.binary_length(texts).to_numpy() > 0))[codes])
+
+
+def _holds_only_digits(column: Column) -> bool:
+    return pa.types.is_string(column.type) and bool(pc.all(pc.ascii_is_decimal(column), skip_nulls=False).as_py())
 
 
 def _read_plain(texts: Column) -> np.ndarray | None:

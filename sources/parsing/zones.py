@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...schemas.times import HOUR, localize
+from ...schemas.times import HOUR, find_step_starts, localize
 from .cells import FEW
 from .dates import Clock
 
@@ -102,8 +102,9 @@ def from_numbers(numbers: np.ndarray, zone: object) -> pd.DatetimeIndex:
 def rank_times(times: pd.DatetimeIndex | pd.Series) -> tuple[np.ndarray, pd.DatetimeIndex]:
     """Each time's place among the distinct times, and those, in order."""
     index = pd.DatetimeIndex(times, copy=False)
-    codes, distinct = pd.factorize(to_numbers(index), sort=True, size_hint=FEW)
-    return codes.astype(np.int32), from_numbers(distinct, index.tz)
+    starts = find_step_starts(index)
+    codes, distinct = pd.factorize(to_numbers(index)[starts], sort=True, size_hint=FEW)
+    return codes.astype(np.int32).repeat(np.diff(starts, append=len(index))), from_numbers(distinct, index.tz)
 
 
 def measure_step(times: pd.DatetimeIndex) -> int:
