@@ -11,7 +11,6 @@ from ..forecasting.availability import measure_availability
 from ..forecasting.expose import expose_counts
 from ..forecasting.recent_flows import recall_flows
 from ..planning.plan import Plans, make_plans
-from ..planning.wording import list_left_out
 from ..schemas.records import Span
 from ..schemas.settings import InputSettings
 from ..schemas.status import StatusHistory
@@ -39,7 +38,7 @@ class WithStatus:
         if self.status and stock is None:
             warn_of((describe_old_status(self.status, origins[-1], span.zone),))
         plans = make_plans(first_days, self.tables.stations, stock, partial(recall_flows, target, gap_days), self.as_of)
-        log_notes((), list_left_out(plans.plan) if plans and len(origins) == 1 else ())
+        log_notes((), plans.cautions if plans and len(origins) == 1 else ())
         return plans
 
 

@@ -68,9 +68,10 @@ def _summarize(workspace: Workspace, run: RunRecord) -> None:
     earlier = next((each for each in completed if each.started < run.started), None)
     known = {_blur(line) for line in read_lines(workspace, earlier)} if earlier else set()
     lines = list(read_lines(workspace, run))
-    # A scenario's own `predict` is summed up by `contrast`.
+    # A scenario's own `predict` is summed up by `contrast`, and the plan would pass for the scenario's.
     real = next((place for place, line in enumerate(lines) if line.task == "scenario"), len(lines))
-    lines = lines[:real] + [line for line in lines[real:] if line.task != "predict"]
+    if real < len(lines):
+        lines = [line for at, line in enumerate(lines) if line.task != "plan" and (at < real or line.task != "predict")]
     for task, title in TOLD_TASKS.items():
         if task == "predict":
             _say_scores(run)
@@ -85,7 +86,8 @@ def _summarize(workspace: Workspace, run: RunRecord) -> None:
         if task == "predict":
             rest = len(run.reasons) - MAX_LINES
             say_section("Why", run.reasons[:MAX_LINES] + [f"... the report has {rest} more"] * (rest > 0))
-    warnings = [line.message for line in lines if line.task == "gate" and line.level != "INFO"]
+    others = (line for line in lines if line.task not in (None, *TOLD_TASKS) and not line.chatter)
+    warnings = dict.fromkeys(line.message for line in others if line.level != "INFO")
     say_section("Look", [warning for warning in warnings if f"promoted: {run.verdict}" not in warning])
     say_section("Attention", run.attention)
     table = next(

@@ -33,6 +33,7 @@ class Day:
         self.departures, self.arrivals = (flows[name].to_numpy(float) for name in ("count", "arrivals"))
         self.flags = _flag_stations(rows[rows["datetime"] >= origin]).reindex(self.stations)
         self.capacity, self.reports = capacity[self.stations].astype(int), None
+        self.cautions: list[str] = []
         self.room, self.start = self.capacity.to_numpy(), np.zeros(len(self.stations))
         if reports is not None and reports["station"].isin(self.stations).any():
             self.reports = reports.astype({"station": str}).set_index("station").reindex(self.stations)
@@ -70,9 +71,14 @@ class Day:
     def _open_for_the_day(self, reports: pd.DataFrame) -> pd.DataFrame:
         """Where most stations are shut at an hour without rides, they are shut for the night, and will open."""
         service = reports[["is_renting", "is_returning"]].astype(bool)
+        usual = service.mean() >= 0.5
         hour = np.abs(self.hours[:, 0] - np.floor(np.nanmedian(self.reported))).argmin()
         is_night = self.departures[hour].sum() < NIGHT_SHARE * self.departures.sum(axis=1).mean()
-        return reports.assign(**{str(name): on | (is_night and on.mean() < 0.5) for name, on in service.items()})
+        if usual.all() or not is_night:
+            return reports
+        self.cautions.append("most stations are shut at an hour with next to no rides, so they are planned as open")
+        opens = (service >= usual).all(axis=1)  # One that offers even less than the others is out of service.
+        return reports.assign(**{str(name): on | opens for name, on in service.items()})
 
     def _start_from(
         self, reports: pd.DataFrame, known: np.ndarray, losses: np.ndarray, least: np.ndarray
@@ -92,6 +98,9 @@ class Day:
         if (old := start - reported > FRESH_HOURS).any():
             so_far = self._share_hours(reported, start)[self.hours[:, 0] <= start.max()]
             bikes = np.where(old, follow(so_far)[0][-1], bikes).astype(int)
+            self.cautions.append(
+                f"the bikes at {old.sum():,} of {len(old):,} stations are estimates, from older reports"
+            )
 
         movable, move = ~reports["flag"].isin(UNMOVED).to_numpy(), np.zeros(len(known), int)
         move[movable] = choose_moves(losses[movable], bikes[movable])

@@ -9,12 +9,14 @@ import pandas as pd
 from ..schemas.errors import InputError
 from .calibration import measure_chance_share
 from .day import MAX_CAPACITY, STOCK_COLUMNS, Day
+from .wording import list_left_out
 
 
 @dataclass(frozen=True)
 class Plans:
     plan: pd.DataFrame  # Plan
     stock: pd.DataFrame | None  # `origin`, `datetime`, `station` and the STOCK_COLUMNS. None without a recent status.
+    cautions: tuple[str, ...]  # On the last origin's plan.
 
     def add_stock(self, rows: pd.DataFrame) -> pd.DataFrame:
         """A Forecast or a Backtest with the stock's columns."""
@@ -40,7 +42,7 @@ def make_plans(
     if len(huge := listed[listed["capacity"] > MAX_CAPACITY]):
         size = f"{huge['capacity'].iloc[0]:,.0f} bikes, and the limit is {MAX_CAPACITY:,}"
         raise InputError(f"The station {huge.index[0]} has a capacity of {size}. Correct it in the table of stations.")
-    plans, stocks = [], []
+    plans, stocks, cautions = [], [], ()
     for _, rows in first_days[first_days["station"].isin(listed.index)].groupby("origin"):
         origin = rows["origin"].iloc[0]
         own = None if reports is None else reports[reports["origin"] == origin]
@@ -48,11 +50,11 @@ def make_plans(
         plan, stock = day.plan(measure_chance_share(recall_flows(origin), day.capacity))
         plans.append(plan.assign(origin=pd.Series(origin, plan.index, rows["origin"].dtype)))
         stocks += [] if stock is None else [stock.assign(origin=origin)]
+        cautions = (*day.cautions, *list_left_out(plan))
     if not plans:
         return None
     plan = pd.concat(plans, ignore_index=True)
     if listed["name"].notna().any():
         plan.insert(1, "station_name", plan["station"].map(listed["name"]).astype(str))
-    return Plans(
-        plan[[*plan.columns.drop("origin"), "origin"]], pd.concat(stocks, ignore_index=True) if stocks else None
-    )
+    stock = pd.concat(stocks, ignore_index=True) if stocks else None
+    return Plans(plan[[*plan.columns.drop("origin"), "origin"]], stock, cautions)

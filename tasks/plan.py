@@ -7,7 +7,7 @@ import pandas as pd
 from ..forecasting.recent_flows import recall_flows
 from ..planning.plan import Plans, make_plans
 from ..planning.scoring import describe_plan_scores, score_plans
-from ..planning.wording import describe_plan, list_left_out
+from ..planning.wording import describe_plan
 from ..runtime.stage import current_task, stage
 from ..schemas.columns import NO_STATION
 from ..schemas.tables import Backtest, FirstDays, Plan, PlanScores, Stations, Stock, Target
@@ -30,7 +30,7 @@ def plan(
     if not (plans := _make(predicted.first_day, counts, stations, stock, 0, as_of)):
         return replace(predicted, first_day=None)
     current_task().log(*describe_plan(plans.plan))
-    current_task().warn(*list_left_out(plans.plan))
+    current_task().warn(*plans.cautions)
     forecast, intact = tables.read(predicted.forecast), list(filter(tables.workspace.is_intact, earlier))
     return replace(
         predicted,

@@ -61,7 +61,7 @@ def _archive(run: Run, entry: Published, page: Stored | None, zone: str | None) 
     latest = read_latest(workspace)
     if latest and is_superseded(entry, latest.forecast):
         later = f"{latest.forecast.origin:%Y-%m-%d %H:%M}"
-        task.warn(f"the forecast is archived, but the one from {later} starts later and stays the latest")
+        task.warn(f"this forecast is only archived: the one from {later} starts later, and stays in the `latest` files")
         return
     before = latest.files if latest else {}
     files = {name: file for name, file in before.items() if name != "page"}

@@ -243,3 +243,12 @@ def test_an_event_that_is_added_after_training_holds_from_the_next_forecast():
     usual = read(run(write_days(CITY, 42), **QUICK), "daily")["count"]
     strike = {"name": "Strike", "start": "2023-04-18", "end": "2023-04-19", "factor": 1.5}
     assert (read(predict(events=[strike]), "daily")["count"] / usual).tolist() == pytest.approx([1, 1.5, 1, 1, 1, 1, 1])
+
+
+def test_the_terminal_says_that_an_earlier_forecast_is_not_published():
+    run(write_days(CITY, 42), **QUICK)
+    end, latest = CITY.history["datetime"].iloc[42 * 24], WORKSPACE / "forecasts/latest.csv"
+    predict(as_of=end + timedelta(hours=7))
+    before = latest.read_bytes()
+    printed = bikecast("predict", "--as-of", (end + timedelta(hours=4)).isoformat()).stdout
+    assert "this forecast is only archived" in printed and latest.read_bytes() == before

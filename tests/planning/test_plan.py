@@ -65,6 +65,8 @@ def test_a_system_that_is_shut_for_the_night_gets_its_moves_and_one_that_is_shut
     open_all_night, shut = (plan_day(hour=4, bikes=[2, 10, 19], is_renting=renting) for renting in (True, False))
     for ours, theirs in zip(shut, open_all_night, strict=True):
         pd.testing.assert_frame_equal(ours, theirs)
+    plan, rows = plan_day(hour=4, bikes=[2, 10, 19], is_renting=False, is_returning=[False, True, True])
+    assert plan.loc["home", "flag"] == "out_of_service" and set(rows.loc[rows["station"] == "home", "bikes"]) == {2}
     plan, _ = plan_day(hour=8, bikes=[2, 10, 19], is_renting=False)
     assert not plan["move"].any() and set(plan["flag"]) == {"out_of_service"}
 
