@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from .files import Stored, Table, digest_file, name_draft
 from .workspace import Workspace
 
 LARGE_BYTES = 5_000_000  # Of Parquet: about a fifth of a second to read.
+BATCH_ROWS = 2**16  # Encoded at a time. Arrow's default of 1,024 takes a quarter longer.
 _CHECKING = threading.Lock()  # Pandera builds its schemas on first use, with no lock of its own.
 
 
@@ -43,7 +45,8 @@ class TableStore:
 
     def write[S: Schema](self, name: str, frame: pd.DataFrame, schema: type[S]) -> Table[S]:
         _check(name, frame, schema)
-        stored = self.put(f"{name}.parquet", lambda path: frame.to_parquet(path, index=False, write_statistics=False))
+        save = partial(frame.to_parquet, index=False, write_statistics=False, write_batch_size=BATCH_ROWS)
+        stored = self.put(f"{name}.parquet", save)
         self._checked.add((stored.digest, schema.__name__))
         return Table(stored.path, stored.digest, schema.__name__)
 

@@ -13,7 +13,7 @@ from ..store.results import Fitted
 def fit(features: Table[Features], target: Table[Target], recipe: RecipeName, params: Params) -> Fitted:
     """Fit the model on the whole history."""
     task = current_task()
-    estimator = build_model(recipe, params).fit(task.tables.read(features), task.tables.read(target))
+    estimator = build_model(recipe, params).fit(task.tables.read(features), task.tables.read(target), task.map)
     importance = estimator.importance()
     leading = ", ".join(f"{row.feature} {row.share:.0%}" for row in importance.head(4).itertuples())
     task.log(f"fitted {recipe}; what matters most: {leading}")

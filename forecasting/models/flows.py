@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Self, cast
+from functools import partial
+from operator import call
+from typing import Any, Self, cast
 
 import pandas as pd
 from sklearn.base import clone
@@ -11,6 +13,7 @@ from ...schemas.errors import InputError
 from ...schemas.settings import Event
 from ...schemas.times import WEEK
 from ..features.target import to_log
+from ..parallel import Mapper, map_in_turn
 from ..recent_flows import tabulate_recent_flows
 from .base import DemandModel, Outlook
 from .events import with_events
@@ -31,13 +34,11 @@ class FlowModel(DemandModel):
     def has_arrivals(self) -> bool:
         return self.arrivals_ is not None
 
-    def fit(self, features: pd.DataFrame, target: pd.DataFrame) -> Self:
-        self.departures_, self.arrivals_ = self._learn(None, features, target), None
-        return self._learn_arrivals(features, target)
+    def fit(self, features: pd.DataFrame, target: pd.DataFrame, mapper: Mapper = map_in_turn) -> Self:
+        return self._learn_measures(features, target, None, None, mapper)
 
     def refresh(self, features: pd.DataFrame, target: pd.DataFrame) -> Self:
-        self.departures_ = self._learn(self.departures_, features, target)
-        return self._learn_arrivals(features, target)
+        return self._learn_measures(features, target, self.departures_, self.arrivals_, map_in_turn)
 
     def predict(self, features: pd.DataFrame, request: pd.DataFrame) -> pd.DataFrame:
         return self._add_arrivals(self.departures_.predict(features, request), features, request)
@@ -64,15 +65,33 @@ class FlowModel(DemandModel):
             return with_events(cast(DemandModel, clone(self.recipe)), self.events).fit(features, target)
         return with_events(known, self.events).refresh(features, target)
 
-    def _learn_arrivals(self, features: pd.DataFrame, target: pd.DataFrame) -> Self:
-        known, self.arrivals_ = self.arrivals_, None
-        if _has_recent_arrivals(target):
-            try:
-                self.arrivals_ = self._learn(known, features, _count_arrivals(target))
-            except InputError:  # Only the newest export has arrivals, and they are too few to learn from.
-                return self
+    def _learn_measures(
+        self,
+        features: pd.DataFrame,
+        target: pd.DataFrame,
+        departures: DemandModel | None,
+        arrivals: DemandModel | None,
+        mapper: Mapper,
+    ) -> Self:
+        """Refresh the models that are given, and fit the others."""
+        jobs = [
+            partial(self._learn, departures, features, target),
+            partial(self._learn_arrivals, arrivals, features, target),
+        ]
+        learnt: list[Any] = mapper(call, jobs) if _has_recent_arrivals(target) else [jobs[0](), None]
+        self.departures_: DemandModel = learnt[0]
+        self.arrivals_: DemandModel | None = learnt[1]
+        if self.has_arrivals:
             self.spread_ = NetSpread().fit(tabulate_recent_flows(target))
         return self
+
+    def _learn_arrivals(
+        self, known: DemandModel | None, features: pd.DataFrame, target: pd.DataFrame
+    ) -> DemandModel | None:
+        try:
+            return self._learn(known, features, _count_arrivals(target))
+        except InputError:  # Only the newest export has arrivals, and they are too few to learn from.
+            return None
 
     def _add_arrivals(self, rows: pd.DataFrame, features: pd.DataFrame, request: pd.DataFrame) -> pd.DataFrame:
         if self.arrivals_ is None:
