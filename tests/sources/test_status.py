@@ -165,7 +165,7 @@ def test_snapshots_in_folders_and_archives_and_a_damaged_one(tmp_path):
         ("[" * 10**5, "s.json", "not valid JSON"),
         (json.dumps({"data": {"stations": [{"station_id": 1, "num_bikes_available": 1}]}}), "s.json", "holds a time"),
     ],
-    ids=lambda value: f"{value!s:.30}",
+    ids=lambda value: f"{value!s:.15}",
 )
 def test_a_status_that_cannot_be_used_is_refused(write, content, name, message):
     with pytest.raises(InputError, match=message):
