@@ -16,7 +16,7 @@ test: lint
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/pyright
+	$(BIN)/pyright --threads 2
 
 acceptance: .venv/installed
 	$(BIN)/pytest -m acceptance -n 2 --durations=10

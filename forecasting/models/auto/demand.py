@@ -7,6 +7,7 @@ import pandas as pd
 
 from ....schemas.columns import ForecastFlag
 from ..base import join_flags
+from .bases import measure_distances
 from .quantiles import LEVELS, summarise_counts
 
 # A total inherits one of these flags only if the flagged rows hold more than FLAGGED_SHARE of its rides.
@@ -80,7 +81,7 @@ class Demand:
             rows = periods == period
             # The level is a random walk: two days share the error that the earlier one has.
             covariance = np.minimum.outer(self.level_dispersion[rows], self.level_dispersion[rows])
-            apart = np.abs(np.subtract.outer(days[rows], days[rows]))
+            apart = measure_distances(days[rows], days[rows])
             covariance += np.outer(passing[rows], passing[rows]) * NEXT_DAY_CORRELATION**apart
             variances.append(self.rides[rows] @ covariance @ self.rides[rows])
         summed = self._add(periods, np.array(variances), self._sum_correlated(periods, self.own_dispersion))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from .bases import measure_distances
 from .priors import RAIN_TIMING_HOURS, SKY_TRUST, WARMTH_TRUST
 from .quantiles import LEVELS, find_gamma_quantiles
 
@@ -46,7 +47,7 @@ def weigh_warmth(warmth: np.ndarray, unknown: np.ndarray, lead: np.ndarray) -> n
         return np.stack([each[forecast] for each in (padded[:-2], own, padded[2:])], axis=1)
 
     values, trusts = gather(warmth, warmth), gather(trust, trust * (1 - unknown))[:, :, None]
-    correlation = WARMTH_KEPT ** np.abs(np.subtract.outer(np.arange(3), np.arange(3)))
+    correlation = WARMTH_KEPT ** measure_distances(np.arange(3), np.arange(3))
     weights = np.linalg.solve(trusts * correlation + (1 - trusts) * np.eye(3), trusts * np.eye(3))
     weights = correlation[1] @ weights
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
@@ -66,8 +67,9 @@ def draw_scenarios(given: np.ndarray, surprises: np.ndarray, unknown: np.ndarray
     slots = sky.shape[1]
     warmth_left = np.sqrt(1 - find_trust(lead, WARMTH_TRUST) ** 2 * (1 - unknown))
     timing = np.where(np.isnan(lead), 0, find_trust(lead, RAIN_TIMING_HOURS)) * (slots > 1)
-    late = np.rint(special.ndtri(_TIMING_DRAWS)[:, None, None] * timing).astype(int)
-    shifted = np.take_along_axis(sky[None], np.clip(np.arange(slots) - late, 0, slots - 1), axis=2)
+    late: np.ndarray = np.rint(special.ndtri(_TIMING_DRAWS)[:, None, None] * timing).astype(int)
+    sources: np.ndarray = np.clip(np.arange(slots) - late, 0, slots - 1)
+    shifted = np.take_along_axis(sky[None], sources, axis=2)
     right = _TRUST_DRAWS[:, None, None] < find_trust(lead, SKY_TRUST)
     skies = np.where(right, shifted + np.sqrt(unknown) * other_sky, other_sky)
     return skies + warmth + warmth_left * other_warmth
@@ -100,7 +102,8 @@ class WeatherRisk:
         added, skew = variance * (1 + dispersion), np.zeros((len(LEVELS), *mean.shape))
         steps = variance > MIN_VARIANCE
         plain = find_gamma_quantiles(np.minimum(noise + added, 2)[steps], np.array(list(LEVELS.values()))[:, None])
-        skew[:, steps] = np.log(_mix_quantiles(factors[:, steps], noises[:, steps]) / np.maximum(plain, 1e-3))
+        mixed = _mix_quantiles(factors[:, steps], noises[:, steps])
+        skew[:, steps] = np.log(mixed / plain.clip(1e-3))
         return cls(lift, added, skew)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...features.day_kinds import DayKind
-from .bases import hat_basis, one_hot
+from .bases import hat_basis, measure_distances, one_hot
 from .smoothing import average_day
 from .system import SystemForecast
 
@@ -28,7 +28,7 @@ class Ratio:
         """Ratios as groups by slots by stations. `rides` and `expected` are days by slots by stations, 0 if unknown."""
         days, slots, _ = rides.shape
         over_days = (groups * 0.5 ** (np.arange(days)[::-1] / self.half_life_days)).astype(np.float32)
-        apart = np.abs(np.subtract.outer(np.arange(slots), np.arange(slots)))
+        apart = measure_distances(np.arange(slots), np.arange(slots))
         over_hours = (self.next_hour_weight ** np.minimum(apart, slots - apart)).astype(np.float32)
         counted, pooled_expected = (over_hours @ np.tensordot(over_days, each, 1) for each in (rides, expected))
         pooled_steps = over_days.sum(axis=1)[:, None, None] * over_hours[0].sum()
