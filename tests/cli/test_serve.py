@@ -66,6 +66,7 @@ def test_serve_fires_schedules_takes_triggers_and_stops_cleanly(folder, webhook,
         for deployment in find("deployments"):
             assert all("description" in each for each in deployment["parameter_openapi_schema"]["properties"].values())
 
+        wait_for(lambda: any(WORKSPACE.glob("runs/*/run.json")))  # Or an overdue forecast would precede the training.
         # As after a worker's downtime, three runs are overdue. Then the schedule fires by itself.
         now, [forecast] = datetime.now(UTC), find("deployments", deployments={"name": {"any_": ["forecast"]}})
         missed = {"start_time": str(now - timedelta(minutes=9)), "end_time": str(now - timedelta(minutes=6))}
